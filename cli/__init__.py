@@ -1,0 +1,1 @@
+"""The `darkwake` command: it parses, calls the library and prints."""

@@ -1,0 +1,6 @@
+"""`darkwake tracks events`."""
+
+
+def events() -> None:
+    """Find gaps, encounters, loitering, port visits and zone entries."""
+    raise NotImplementedError

@@ -1,0 +1,28 @@
+"""The `darkwake` command."""
+
+import sys
+from collections.abc import Sequence
+
+import typer
+
+from darkwake.cli import events, maps, tracks
+from darkwake.files import InputError
+
+app = typer.Typer(
+    help="Simulate an EEZ, train agents that fish it illegally, and rank real AIS tracks with them.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+app.add_typer(maps.app, name="map")
+tracks.app.command("events")(events.events)
+app.add_typer(tracks.app, name="tracks")
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run a command. Bad input ends with one message and exit status 2."""
+    try:
+        app(arguments, prog_name="darkwake")
+    except InputError as error:
+        print(f"darkwake: {error}", file=sys.stderr)
+        sys.exit(2)
