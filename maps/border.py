@@ -57,7 +57,9 @@ def seaward_border(zone: Geometry, waters: Waters) -> Geometry:
         rings = shapely.get_rings(polygon)
         # A hole is an island unless it holds foreign water, such as a pocket of high seas.
         holes = shapely.STRtree(shapely.polygons(rings[1:]))
-        pockets = np.unique(holes.query(shapely.points(foreign_lon, foreign_lat), "within")[1]) if len(rings) > 1 else []
+        pockets = (
+            np.unique(holes.query(shapely.points(foreign_lon, foreign_lat), "within")[1]) if len(rings) > 1 else []
+        )
         for ring in [rings[0], *(rings[1 + pocket] for pocket in pockets)]:
             corners = shapely.get_coordinates(shapely.simplify(ring, STRAIGHT_DEG))
             lines += _stretches(corners, _faces_foreign_water(corners, waters))

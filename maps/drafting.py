@@ -38,7 +38,9 @@ def draft_chart(name: str, zone: Geometry, land: Geometry, neighbours: Geometry,
     whole = grid_over(around(zone, MARGIN_DEG))
     waters, ashore = waters_on(whole)
     if not waters.own.any():
-        raise InputError(f"{name} has no cell of sea: it lies on land, or is under a mile wide. Check --eez and --land.")
+        raise InputError(
+            f"{name} has no cell of sea: it lies on land, or is under a mile wide. Check --eez and --land."
+        )
     border = seaward_border(zone, waters)
     if border.is_empty:
         raise InputError(f"{name} has land all round it, and so no seaward border. Check --eez and --land.")

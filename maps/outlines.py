@@ -69,7 +69,9 @@ class Ruler:
     """Measures great-circle distances to lines, which run straight in degrees as they do in a map file."""
 
     def __init__(self, lines: Geometry | np.ndarray, piece_deg: float) -> None:
-        points, line = shapely.get_coordinates(shapely.segmentize(shapely.get_parts(lines), piece_deg), return_index=True)
+        points, line = shapely.get_coordinates(
+            shapely.segmentize(shapely.get_parts(lines), piece_deg), return_index=True
+        )
         corners = on_sphere(points[:, 0], points[:, 1])
         joined = (line[1:] == line[:-1]) & (points[1:] != points[:-1]).any(axis=1)
         self._start, self._run = corners[:-1][joined], np.diff(corners, axis=0)[joined]
