@@ -1,0 +1,171 @@
+"""The one way in: any sources to a fleet of clean tracks."""
+
+import os
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from rich.console import Console
+from rich.progress import Progress
+
+from darkwake.tracks.batch import POSITION_ARRAYS, TrackBatch
+from darkwake.tracks.cleaning import clean
+from darkwake.tracks.hulls import Limits
+from darkwake.tracks.reading.options import ReadOptions
+from darkwake.tracks.reading.reader import Reader, Sources, in_threads
+from darkwake.tracks.sorting import Gathered, Scratch, Sorter, Stored
+from darkwake.tracks.speed_check import check_speeds, speed_ratios
+from darkwake.tracks.writing import track_writer
+
+BATCH_ROWS = 1_000_000
+REASONS = {
+    "kept": "positions in the clean tracks",
+    "repeat": "another position of the same hull at the same time",
+    "no position": 'static messages, and positions that are "not available" or out of range',
+    "wild position": "the hull could not have been there",
+    "not a vessel": "base stations, aids to navigation, aircraft and beacons",
+    "no id": "the id is empty",
+    "no time": "the time is empty, unreadable, or outside 1970 to 2099",
+    "malformed": "lines that can't be split into the columns, or decoded",
+}
+"""What can become of an input row."""
+_DEFAULTS = ReadOptions()
+_SHOWN_NOTES = 20
+
+
+@dataclass
+class Fleet:
+    """Clean tracks, and the account of how they were read. `batches` works while `open_tracks` is open."""
+
+    account: dict[str, int]
+    """Input rows by what became of them, for each of `REASONS`. Their sum is the number of rows read."""
+    files: list[Path]
+    notes: list[str]
+    """What the user should be told."""
+    tracks: pd.DataFrame
+    """The `tracks` of every batch, end to end, with each one's number of `positions`."""
+    span_s: tuple[float, float]
+    """The times of the first and last message of any kind; NaN if there is none."""
+    _batches: list[Callable[[], TrackBatch]] = field(repr=False)
+
+    def batches(self) -> Iterator[TrackBatch]:
+        """Whole vessels in order of id, about a million rows at a time. Each pass only reads them back."""
+        return (load() for load in self._batches)
+
+
+@dataclass(frozen=True)
+class _Done:
+    """One batch, cleaned and put aside."""
+
+    load: Callable[[], TrackBatch]
+    tracks: pd.DataFrame
+    account: Counter[str]
+    ratios: dict[int, np.ndarray]
+    span_s: list[float]
+
+
+def _load(scratch: Scratch, tracks: pd.DataFrame, arrays: dict[str, Stored]) -> TrackBatch:
+    return TrackBatch(tracks=tracks.copy(), **{name: scratch.get(stored) for name, stored in arrays.items()})
+
+
+def _clean_batch(gather: Callable[[], Gathered], scratch: Scratch) -> _Done:
+    cleaned = clean(gather(), Limits())
+    batch = cleaned.batch
+    arrays = {
+        name: scratch.put(getattr(batch, name)) for name in (*POSITION_ARRAYS, "starts", "heard_starts", "heard_s")
+    }
+    return _Done(
+        partial(_load, scratch, batch.tracks, arrays),
+        batch.tracks.assign(positions=np.diff(batch.starts)),
+        cleaned.account,
+        speed_ratios(cleaned),
+        [float(end(times)) for times in (batch.time_s, batch.heard_s) if len(times) for end in (np.min, np.max)],
+    )
+
+
+@contextmanager
+def _progress(title: str) -> Iterator[Callable[[float], None]]:
+    """A bar on standard error, if that is a terminal, to be told the share that is done."""
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, redirect_stdout=False, disable=not console.is_terminal) as bars:
+        bar = bars.add_task(title, total=1.0)
+        yield lambda share: bars.update(bar, completed=share)
+
+
+def _assemble(reader: Reader, done: list[_Done]) -> Fleet:
+    account, ratios = Counter(reader.dropped), defaultdict(list)
+    for batch in done:
+        account.update(batch.account)
+        for table, sample in batch.ratios.items():
+            ratios[table].append(sample)
+    notes = reader.notes + [
+        note for table in sorted(ratios) for note in check_speeds(*reader.tables[table], ratios[table])
+    ]
+    if len(notes) > _SHOWN_NOTES:
+        notes[_SHOWN_NOTES:] = [f"And {len(notes) - _SHOWN_NOTES:,} more notes like these."]
+    if account["wild position"] > max(0.1 * account["kept"], 5):
+        notes.append(
+            f"{account['wild position']:,} positions don't fit their vessel's track, which is unusually many. "
+            "Check that the id and time columns are the right ones (--column) and that all files use one time zone."
+        )
+    ends = [time_s for batch in done for time_s in batch.span_s]
+    return Fleet(
+        account={reason: account[reason] for reason in REASONS},
+        files=reader.files,
+        notes=notes,
+        tracks=pd.concat([batch.tracks for batch in done], ignore_index=True),
+        span_s=(min(ends, default=np.nan), max(ends, default=np.nan)),
+        _batches=[batch.load for batch in done],
+    )
+
+
+@contextmanager
+def open_tracks(sources: Sources, options: ReadOptions = _DEFAULTS, *, batch_rows: int = BATCH_ROWS) -> Iterator[Fleet]:
+    """Read and clean a file, folder or glob, a sequence of them, or a DataFrame.
+
+    All the work is done on entry, so bad input raises `InputError` before the caller has written anything. Memory stays
+    flat: what doesn't fit goes to the system's folder for temporary files.
+    """
+    with closing(Scratch()) as cleaned:
+        with closing(Scratch()) as unsorted:
+            sorter = Sorter(unsorted, batch_rows)
+            with _progress("Reading tracks") as report:
+                reader = Reader(options, report)
+                for rows in reader.read(sources):
+                    sorter.add(rows)
+            jobs, done = sorter.batches(), []
+            with _progress("Cleaning tracks") as report:
+                for batch in in_threads((partial(_clean_batch, job, cleaned) for job in jobs), threads=2):
+                    done.append(batch)
+                    report(len(done) / len(jobs))
+        yield _assemble(reader, done)
+
+
+def read_tracks(sources: Sources, options: ReadOptions = _DEFAULTS) -> pd.DataFrame:
+    """All the clean positions as one table. Its `attrs` hold the fleet's `account` and `notes`."""
+    with open_tracks(sources, options) as fleet:
+        frame = pd.concat([batch.to_frame() for batch in fleet.batches()], ignore_index=True)
+    frame.attrs.update(account=fleet.account, notes=fleet.notes)
+    return frame
+
+
+def clean_tracks(
+    sources: Sources, out: str | os.PathLike[str], options: ReadOptions = _DEFAULTS, *, overwrite: bool = False
+) -> Fleet:
+    """Write the clean tracks in the format of `out`'s extension, and return the closed fleet for its account."""
+    with (
+        track_writer(out, overwrite=overwrite) as writer,
+        open_tracks(sources, options) as fleet,
+        _progress("Writing tracks") as report,
+    ):
+        written = 0
+        for batch in fleet.batches():
+            writer.write_batch(batch)
+            written += len(batch.time_s)
+            report(written / max(fleet.account["kept"], 1))
+    return fleet

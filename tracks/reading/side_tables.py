@@ -1,0 +1,70 @@
+"""Small tables that go with tracks, such as licences, labels and periods of coverage."""
+
+import os
+from contextlib import ExitStack
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from darkwake.files import InputError
+from darkwake.tracks.batch import to_timestamps
+from darkwake.tracks.reading.formats import open_tables, to_arrow
+from darkwake.tracks.reading.options import ReadOptions
+from darkwake.tracks.reading.sources import find_sources
+from darkwake.tracks.reading.times import ORDERS, OrderNeeded, ambiguous, find_order, to_seconds
+from darkwake.tracks.reading.values import tidy_ids, to_text, trimmed, unescaped
+
+
+def read_table(path: str | os.PathLike[str], *, encoding: str | None = None) -> pd.DataFrame:
+    """A table in any format that tracks come in, with every cell as trimmed text and an empty cell as `""`.
+
+    Title rows and blank rows are left out. Of a workbook, the sheet with most columns is read.
+    """
+    with ExitStack() as archives:
+        sources = find_sources([path], archives)
+        if len(sources) != 1:
+            raise InputError(f"{path} stands for {len(sources)} files. Give one.")
+        table = max(open_tables(sources[0], encoding, lambda cells: 0), key=lambda sheet: len(sheet.header))
+        places = [at for at, name in enumerate(table.header) if name and name not in table.header[:at]]
+        chunks = [parse() for parse in table.read(places)] if places else []
+    for line in (line for chunk in chunks for line in chunk.malformed):
+        raise InputError(
+            f"{path}: the row {line[:80]!r} has more cells than the header. Quote cells that hold a comma."
+        )
+    columns = {}
+    for column, at in enumerate(places):
+        cells = pa.chunked_array([to_text(chunk.columns[column]) for chunk in chunks], pa.string()).combine_chunks()
+        columns[table.header[at]] = unescaped(pa.compute.utf8_trim_whitespace(cells)).fill_null("").to_pandas()
+    frame = pd.DataFrame(columns, dtype="str")
+    return frame[(frame != "").any(axis=1)].reset_index(drop=True)
+
+
+def parse_ids(values: pd.Series, *, where: str = "The table") -> pd.Series:
+    """Vessel ids as the track reader gives them, so that the two match. An empty cell gives `""`."""
+    return pd.Series(tidy_ids(to_arrow(values), where).fill_null("").to_pylist(), values.index, "str", values.name)
+
+
+def parse_times(
+    values: pd.Series, *, time_format: str | None = None, timezone: str | None = None, where: str = "The table"
+) -> pd.Series:
+    """UTC times, with NaT for an empty cell. Ambiguous or unreadable ones raise an error that starts with `where`.
+
+    Day and month are settled over all of `values`, so pass columns that share a format together.
+    """
+    ReadOptions(timezone=timezone, time_format=time_format)
+    cells = to_arrow(values)
+    try:
+        seconds = to_seconds(cells, time_format, timezone, where)
+    except OrderNeeded:
+        order, doubtful = find_order([cells], where)
+        if doubtful and not order:
+            raise ambiguous(where, doubtful) from None
+        seconds = to_seconds(cells, order or ORDERS[0], timezone, where)
+    unread = np.isnan(seconds) & trimmed(cells).is_valid().to_numpy(zero_copy_only=False)
+    if unread.any():
+        raise InputError(
+            f"{where}: can't read {str(values.iloc[unread.argmax()])!r} as a time. "
+            "Write it like 2024-03-15 08:30, or give its form with --time-format."
+        )
+    return pd.Series(to_timestamps(seconds), values.index, name=values.name)

@@ -1,0 +1,252 @@
+"""Tracks and other tables to files that the reader, a spreadsheet and QGIS all open."""
+
+import gzip
+import json
+import os
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from functools import reduce
+from operator import xor
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from darkwake.files import InputError, new_file
+from darkwake.tracks.batch import TrackBatch, starts_of, to_timestamps
+from darkwake.tracks.reading.formats import to_arrow
+from darkwake.tracks.reading.values import FORMULA_STARTS, is_text
+
+TRACK_COLUMNS = ("vessel_id", "timestamp", "lon", "lat", "speed_kn", "course_deg")
+FORMAT_VERSION = "1"
+HEARD_STEP_S = 600
+"""A cleaned file keeps enough of the times without a position for every longer silence to stay exact."""
+_TEXT_ROWS = 100_000
+
+
+def _joined(*parts: Any) -> pa.Array:
+    return pc.binary_join_element_wise(*parts, "")
+
+
+def _write_lines(stream: IO[bytes], lines: pa.Array) -> None:
+    if len(lines):
+        stream.write(pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "")[0].as_buffer())
+
+
+def _plain_text(values: pd.Series) -> tuple[pa.Array, bool]:
+    """A column as text, with times in ISO 8601 and UTC, and whether it holds words rather than numbers or times."""
+    array = to_arrow(values)
+    if pa.types.is_timestamp(array.type):
+        stamps = array.cast(pa.timestamp("us", array.type.tz), safe=False).view(pa.timestamp("us"))
+        whole = pc.all(pc.equal(pc.floor_temporal(stamps, unit="second"), stamps)).as_py()
+        text = (stamps.cast(pa.timestamp("s")) if whole else stamps).cast(pa.string())
+        return _joined(pc.binary_replace_slice(text, 10, 11, "T"), "Z"), False
+    if pa.types.is_nested(array.type):
+        array = to_arrow(values.astype("str"))
+    return array.cast(pa.string()), is_text(array) and not pa.types.is_boolean(array.type)
+
+
+def _csv_cells(text: pa.Array) -> pa.Array:
+    """Quoted where needed, and with an apostrophe before what a spreadsheet would run as a formula."""
+    distinct = pc.dictionary_encode(text)
+    cells = pc.replace_substring_regex(distinct.dictionary, f"^({FORMULA_STARTS})", r"'\1")
+    # A spreadsheet that splits at semicolons or tabs must not find the start of a cell inside this one.
+    cells = pc.replace_substring_regex(cells, r"([;\t\r\n][\s\"]*)([=+@]|-\S*[(|])", r"\1'\2")
+    quoted = _joined('"', pc.replace_substring(cells, '"', '""'), '"')
+    return pc.if_else(pc.match_substring_regex(cells, r'[",;\t\r\n]'), quoted, cells).take(distinct.indices)
+
+
+class _Format:
+    """Writes frames with the same columns to a stream, one after another."""
+
+    def __init__(self, stream: IO[bytes]) -> None:
+        self.stream, self.started = stream, False
+
+    def write(self, frame: pd.DataFrame) -> None:
+        for start in range(0, max(len(frame), 1), _TEXT_ROWS):
+            self.write_part(frame.iloc[start : start + _TEXT_ROWS])
+
+    def write_part(self, frame: pd.DataFrame) -> None:
+        raise NotImplementedError
+
+    def close(self) -> None:
+        """Write whatever ends the file."""
+
+
+class _Csv(_Format):
+    def write_part(self, frame: pd.DataFrame) -> None:
+        if not self.started:
+            names = _csv_cells(pa.array(map(str, frame.columns), pa.string())).to_pylist()
+            self.stream.write((",".join(names) + "\n").encode())
+            self.started = True
+        if len(frame):
+            columns = [_plain_text(values) for _, values in frame.items()]
+            cells = [(_csv_cells(text) if words else text).fill_null("") for text, words in columns]
+            _write_lines(self.stream, _joined(pc.binary_join_element_wise(*cells, ","), "\n"))
+
+
+class _Parquet(_Format):
+    writer: pq.ParquetWriter | None = None
+
+    def write(self, frame: pd.DataFrame) -> None:
+        table = pa.Table.from_pandas(frame, preserve_index=False)
+        table = table.replace_schema_metadata({"darkwake.tracks": FORMAT_VERSION})
+        if self.writer is None:
+            repeating = [column.name for column in table.schema if column.name not in TRACK_COLUMNS[1:]]
+            self.writer = pq.ParquetWriter(self.stream, table.schema, use_dictionary=repeating)
+        self.writer.write_table(table.cast(self.writer.schema))
+
+    def close(self) -> None:
+        if self.writer is not None:
+            self.writer.close()
+
+
+def _json_values(values: pd.Series) -> pa.Array:
+    text, words = _plain_text(values.replace([np.inf, -np.inf], np.nan) if values.dtype.kind == "f" else values)
+    if words:
+        distinct = pc.dictionary_encode(text)
+        text = pa.array(map(json.dumps, distinct.dictionary.to_pylist()), pa.string()).take(distinct.indices)
+    return (_joined('"', text, '"') if values.dtype.kind == "M" else text).fill_null("null")
+
+
+class _GeoJson(_Format):
+    """A point for each row, a line for each point."""
+
+    def __init__(self, stream: IO[bytes]) -> None:
+        super().__init__(stream)
+        stream.write(b'{"type":"FeatureCollection","features":[')
+
+    def write_part(self, frame: pd.DataFrame) -> None:
+        if not len(frame):
+            return
+        point = _joined(
+            '{"type":"Point","coordinates":[', _json_values(frame["lon"]), ",", _json_values(frame["lat"]), "]}"
+        )
+        point = pc.if_else(pa.array(frame["lon"].notna() & frame["lat"].notna()), point, "null")
+        pairs = [
+            _joined(json.dumps(str(name)) + ":", _json_values(values))
+            for name, values in frame.drop(columns=["lon", "lat"]).items()
+        ]
+        commas = pa.array(["," if self.started else "", *[","] * (len(frame) - 1)])
+        properties = pc.binary_join_element_wise(*pairs, ",")
+        _write_lines(
+            self.stream, _joined(commas, '\n{"type":"Feature","geometry":', point, ',"properties":{', properties, "}}")
+        )
+        self.started = True
+
+    def close(self) -> None:
+        self.stream.write(b"\n]}\n")
+
+
+class _Nmea(_Format):
+    """Position reports of class A or B, each after a tag block with its time."""
+
+    def write_part(self, frame: pd.DataFrame) -> None:
+        from pyais import encode_dict
+
+        ids = frame["vessel_id"].astype("str")
+        for wrong in ids[~ids.str.fullmatch(r"[0-9]{9}|10[0-6][0-9]{7}")].head(1):
+            raise InputError(
+                f"NMEA needs ids of nine digits, and {wrong!r} is not one. Write .csv or .parquet instead."
+            )
+        millis = pd.DatetimeIndex(pd.to_datetime(frame["timestamp"], utc=True)).as_unit("ms").asi8
+        rows = frame.reindex(columns=["lon", "lat", "speed_kn", "course_deg", "transponder"])
+        rows = rows.fillna({"lon": 181.0, "lat": 91.0, "speed_kn": 102.3, "course_deg": 360.0})
+        lines = []
+        for mmsi, ms, (lon, lat, speed_kn, course_deg, transponder) in zip(
+            ids, millis.tolist(), rows.itertuples(index=False), strict=True
+        ):
+            report = {
+                "type": 18 if transponder == "B" else 1,
+                "mmsi": int(mmsi),
+                "lon": lon,
+                "lat": lat,
+                "heading": 511,
+            }
+            # pyais cuts tenths off rather than rounding them.
+            course_deg = course_deg if course_deg == 360 else round(course_deg, 1) % 360
+            report |= {
+                "speed": round(min(speed_kn, 102.3), 1) + 0.01,
+                "course": course_deg + 0.01,
+                "second": ms // 1000 % 60,
+            }
+            tag = f"c:{ms // 1000}"
+            lines.append(f"\\{tag}*{reduce(xor, tag.encode()):02X}\\{encode_dict(report, sentence_type='VDM')[0]}\n")
+        self.stream.write("".join(lines).encode())
+
+
+_FORMATS = {".parquet": _Parquet, ".csv": _Csv, ".geojson": _GeoJson, ".nmea": _Nmea, ".nm4": _Nmea}
+
+
+def _heard_rows(batch: TrackBatch) -> tuple[np.ndarray, np.ndarray]:
+    """The heard times worth keeping, and for each the row of its track's position before it, else of its first."""
+    track = np.repeat(np.arange(len(batch.tracks)), np.diff(batch.heard_starts))
+    after = np.empty(len(track), np.int64)
+    for each in np.flatnonzero(np.diff(batch.heard_starts)):
+        heard, start = slice(*batch.heard_starts[each : each + 2]), batch.starts[each]
+        after[heard] = start + np.searchsorted(batch.time_s[start : batch.starts[each + 1]], batch.heard_s[heard])
+    first, end = batch.starts[track], batch.starts[track + 1]
+    time_s = np.append(batch.time_s, np.nan)
+    needed = (after == first) | (after == end) | (time_s[after] - time_s[after - 1] > HEARD_STEP_S)
+    changes = (np.diff(batch.heard_s // HEARD_STEP_S) != 0) | (np.diff(after) != 0) | (np.diff(track) != 0)
+    needed &= (end > first) & (np.append(True, changes) | np.append(changes, True))[: len(track)]
+    return batch.heard_s[needed], np.maximum(after - 1, first)[needed]
+
+
+class TrackWriter:
+    """Appends rows to a track file."""
+
+    def __init__(self, form: _Format) -> None:
+        self._form = form
+        self.columns: list[str] | None = None
+
+    def write(self, frame: pd.DataFrame) -> None:
+        """Append rows in the track columns and any others, which must be the same each time."""
+        self.columns = self.columns or list(frame.columns)
+        self._form.write(frame[self.columns])
+
+    def write_batch(self, batch: TrackBatch) -> None:
+        """Append clean tracks, with the times at which they were heard, so that reading them back makes no gap."""
+        frame = batch.to_frame()
+        heard_s, rows = _heard_rows(batch)
+        if isinstance(self._form, _Nmea):
+            heard = frame.iloc[rows].assign(
+                timestamp=to_timestamps(heard_s), **dict.fromkeys(TRACK_COLUMNS[2:], np.nan)
+            )
+            self.write(pd.concat([frame, heard]).sort_values(["vessel_id", "timestamp"]))
+            return
+        offsets = pa.array(np.round(heard_s - batch.time_s[rows], 6)).cast(pa.string())
+        lists = pa.LargeListArray.from_arrays(starts_of(np.bincount(rows, minlength=len(frame))), offsets)
+        self.write(frame.assign(heard_offsets_s=pc.binary_join(lists, " ").to_pandas()))
+
+
+@contextmanager
+def track_writer(path: str | os.PathLike[str], *, overwrite: bool = False) -> Iterator[TrackWriter]:
+    """Write Parquet, CSV, GeoJSON or NMEA, by extension, with `.gz` after it to compress text.
+
+    The file appears when the block ends, and only if it ends without an error.
+    """
+    name = Path(path).name.lower()
+    form = _FORMATS.get(Path(name.removesuffix(".gz")).suffix)
+    if form is None or name.endswith(".parquet.gz"):
+        raise InputError(f"Can't tell which format to write from the name {path}. End it in {', '.join(_FORMATS)}.")
+    with new_file(path, overwrite=overwrite) as scratch:
+        stream: Any = gzip.GzipFile(scratch, "wb", 3, mtime=0) if name.endswith(".gz") else scratch.open("wb")
+        with stream, closing(form(stream)) as opened:
+            writer = TrackWriter(opened)
+            yield writer
+            if writer.columns is None:
+                writer.write(TrackBatch.from_frame(pd.DataFrame(columns=TRACK_COLUMNS)).to_frame()[list(TRACK_COLUMNS)])
+
+
+def write_csv(frame: pd.DataFrame, path: str | os.PathLike[str]) -> None:
+    """Write any table as UTF-8 CSV in which users' text stays text in a spreadsheet. darkwake reads it back the same.
+
+    It writes straight to `path`: take that from `new_file` or `new_folder`.
+    """
+    with Path(path).open("wb") as stream:
+        _Csv(stream).write(frame)
