@@ -1,5 +1,7 @@
 """`darkwake map`."""
 
+import os
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -64,6 +66,49 @@ def build(
             layers=layers,
             bounds=bounds,
             cell_deg=cell_deg,
+        )
+    _save(chart, out, overwrite)
+
+
+@app.command()
+def fetch(
+    zone: Annotated[list[str], typer.Option(help=_ZONE_HELP)],
+    out: Out,
+    start: Annotated[
+        datetime | None, typer.Option(formats=["%Y-%m-%d"], help="The effort's first day.", show_default="last year's")
+    ] = None,
+    end: Annotated[
+        datetime | None, typer.Option(formats=["%Y-%m-%d"], help="Its last day.", show_default="the end of that year")
+    ] = None,
+    fine: Annotated[bool, typer.Option("--fine", help="Ask for effort at 0.01 degrees instead of 0.1.")] = False,
+    cache: Annotated[
+        Path | None, typer.Option(envvar="DARKWAKE_CACHE", help="Where downloads are kept.", show_default="your cache")
+    ] = None,
+    regions_url: Annotated[str | None, typer.Option(help="Another address for Marine Regions' service.")] = None,
+    land_url: Annotated[str | None, typer.Option(help="Another address for the zip of land.")] = None,
+    gfw_url: Annotated[str | None, typer.Option(help="Another address for Global Fishing Watch's API.")] = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Download a zone, its land and, with a token in GFW_API_ACCESS_TOKEN, its fishing effort, and make a chart."""
+    check_free(out, overwrite=overwrite)
+
+    from rich.console import Console
+    from rich.text import Text
+
+    from darkwake.maps.fetching import Services, fetch_chart
+
+    usual = Services()
+    services = Services(regions_url or usual.regions_url, land_url or usual.land_url, gfw_url or usual.gfw_url)
+    with Console(stderr=True).status("Fetching") as status:
+        chart = fetch_chart(
+            zone,
+            token=os.environ.get("GFW_API_ACCESS_TOKEN"),
+            start=start.date() if start else None,
+            end=end.date() if end else None,
+            fine=fine,
+            cache=cache,
+            services=services,
+            report=lambda step: status.update(Text(step)),
         )
     _save(chart, out, overwrite)
 

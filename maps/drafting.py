@@ -90,8 +90,9 @@ def with_ports(chart: Chart, ports: pd.DataFrame) -> Chart:
 def with_grounds(chart: Chart, hours: np.ndarray, source_deg: float, monthly_hours: np.ndarray | None = None) -> Chart:
     """The chart with grounds from `hours`, which came in cells of `source_deg`. A month without hours gets the year's."""
     grid = chart.grid
+    roads = _harbours(chart, grounds.ROADS_NM - grounds.HARBOUR_NM)
+    fishable = ~chart.land & ~_harbours(chart) & ~grounds.anchorages(hours, chart.shore_nm, roads, grid)
     # A coarse file spreads a port's hours over its whole cell, so hours are ignored further out than grounds are cut.
-    fishable = ~chart.land & ~_harbours(chart) & ~grounds.anchorages(hours, chart.shore_nm, grid)
     counted = fishable & ~_harbours(chart, source_deg * NM_PER_DEG / 2 if source_deg <= 0.1 else 0.0)
 
     def density(hours: np.ndarray) -> np.ndarray:

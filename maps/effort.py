@@ -9,6 +9,8 @@ import rasterio
 import shapely
 from rasterio.warp import Resampling, transform_bounds
 from rasterio.windows import Window
+from rich.console import Console
+from rich.progress import track
 from scipy import sparse
 
 from darkwake.files import InputError
@@ -69,7 +71,9 @@ def read_effort(paths: Iterable[StrPath], grid: Grid) -> Effort:
     by_month: dict[int, np.ndarray] = {}
     months: set[int] = set()
     boxes, weighted_size = [], 0.0
-    for source in with_progress(sources, "Reading effort"):
+    for source in track(
+        sources, "Reading effort", console=Console(stderr=True), transient=True, disable=len(sources) < 5
+    ):
         extent, pieces = _from_raster(source, grid) if source.kind in RASTER_KINDS else _from_table(source)
         boxes.append(shapely.box(*extent))
         for month, cells in pieces:
@@ -88,13 +92,6 @@ def read_effort(paths: Iterable[StrPath], grid: Grid) -> Effort:
         extent=shapely.union_all(boxes),
         all_rasters=all(source.kind in RASTER_KINDS for source in sources),
     )
-
-
-def with_progress(sources: list[Source], label: str) -> Iterable[Source]:
-    from rich.console import Console
-    from rich.progress import track
-
-    return track(sources, label, console=Console(stderr=True), transient=True, disable=len(sources) < 5)
 
 
 def _monthly(by_month: dict[int, np.ndarray], months: set[int], grid: Grid) -> np.ndarray | None:

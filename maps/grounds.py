@@ -10,9 +10,10 @@ from darkwake.maps.grid import Grid
 HARBOUR_NM = 4.0
 """Hours this near a port are boats at the quay or in the roads, which AIS often takes for fishing."""
 ANCHORAGE_SHORE_NM = 3.0
-"""An unlisted anchorage is a spike of hours this near the shore..."""
-ANCHORAGE_SPIKE = 10.0
-"""...that is this many times the mean of the water around it, and among the chart's hottest cells."""
+"""An anchorage is a spike of hours this near the shore, or within `ROADS_NM` of a port."""
+ROADS_NM = 12.0
+ANCHORAGE_SPIKE = 8.0
+"""A spike has this many times the mean hours of the water around it, and is among the hottest tenth of cells."""
 SMOOTHING_NM = 3.0
 FAINT = 0.05
 """Richness below this is a passing boat, and no ground."""
@@ -30,13 +31,13 @@ def near_harbours(
     return near
 
 
-def anchorages(hours: np.ndarray, shore_nm: np.ndarray, grid: Grid) -> np.ndarray:
+def anchorages(hours: np.ndarray, shore_nm: np.ndarray, roads: np.ndarray, grid: Grid) -> np.ndarray:
     """The cells of harbours and anchorages that show in the hours themselves, whether or not a list has them."""
     if not hours.any():
         return np.zeros(grid.shape, bool)
     sea = shore_nm > 0
-    spikes = hours >= np.quantile(hours[hours > 0], 0.98)
-    spikes &= (shore_nm <= ANCHORAGE_SHORE_NM) & (hours > ANCHORAGE_SPIKE * _smooth(hours, sea, grid, 10.0))
+    spikes = hours >= np.quantile(hours[hours > 0], 0.9)
+    spikes &= (roads | (shore_nm <= ANCHORAGE_SHORE_NM)) & (hours > ANCHORAGE_SPIKE * _smooth(hours, sea, grid, 10.0))
     (lon, lat), (rows, columns) = grid.centres(), np.nonzero(spikes)
     return near_harbours(grid, lon[columns], lat[rows], HARBOUR_NM / 2)
 

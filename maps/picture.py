@@ -57,6 +57,8 @@ def draw_chart(chart: Chart, ax: Axes, *, month: int | None = None, labels: bool
     ax.scatter([port.lon for port in chart.ports], [port.lat for port in chart.ports], 7, INK, linewidths=0, zorder=0.5)
 
     ax.set(xlim=extent[:2], ylim=extent[2:], aspect=1 / np.cos(np.radians((grid.south + grid.north) / 2)))
+    ax.locator_params(steps=[1, 2, 5, 10], axis="both")
+    ax.locator_params(nbins=int(np.clip(9 * (grid.columns / grid.rows) / float(ax.get_aspect()), 3, 8)), axis="x")
     ax.xaxis.set_major_formatter(lambda lon, _: _degrees(wrap_deg(lon), "EW"))
     ax.yaxis.set_major_formatter(lambda lat, _: _degrees(lat, "NS"))
     if labels:
@@ -81,7 +83,7 @@ def _label(chart: Chart, ax: Axes) -> None:
     width, height = grid.east - grid.west, grid.north - grid.south
 
     def write(text: str, lon: float, lat: float, centred: bool, **style: object) -> None:
-        length = 0.009 * width * len(text)
+        length = 0.0095 * max(width, height * float(ax.get_aspect())) * len(text)
         west = min(max(lon - length / 2 * centred, grid.west + 0.01 * width), grid.east - length - 0.01 * width)
         box = shapely.box(west, lat - 0.01 * height, west + length, lat + 0.01 * height)
         if not shapely.intersects(box, taken).any():

@@ -104,7 +104,7 @@ def _text_chunks(source: Source, aliases: Aliases, remedy: str) -> Iterator[pd.D
 
 def _whole(source: Source, aliases: Aliases, remedy: str) -> Iterator[pd.DataFrame]:
     if source.kind == ".json":
-        table = pd.DataFrame(_records(json.loads(source.text())))
+        table = pd.DataFrame(json_rows(json.loads(source.text())))
     else:
         with source.open() as stream:
             content = io.BytesIO(stream.read())
@@ -122,13 +122,13 @@ def _whole(source: Source, aliases: Aliases, remedy: str) -> Iterator[pd.DataFra
     yield _labelled(table.set_axis(range(table.shape[1]), axis=1), list(table), columns, 1)
 
 
-def _records(document: object) -> list[dict]:
+def json_rows(document: object) -> list[dict]:
     """The rows in a JSON document, however they are wrapped: a 4Wings report has them under `entries` and a dataset."""
     if isinstance(document, dict):
         if find_columns(document, {"lat": LAT}):
             return [document]
         document = list(document.values())
-    return [row for part in document for row in _records(part)] if isinstance(document, list) else []
+    return [row for part in document for row in json_rows(part)] if isinstance(document, list) else []
 
 
 def numbers(column: pd.Series, source: Source, *, degrees: bool = False) -> pd.Series:
