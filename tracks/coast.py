@@ -10,6 +10,10 @@ from darkwake.maps.outlines import chord_to_nm, on_sphere
 from darkwake.maps.world import shore_distance_nm, world_ports
 
 _SAME_PORT_NM = 3.0
+_CELL_DEG = 0.1
+_CELL_NM = 5.0  # No position is further than this from its cell's centre.
+_SPOT_DEG = 0.0002
+_ROW = 10_000_019
 
 
 class Coast:
@@ -43,6 +47,29 @@ class Coast:
         chord_nm, port = self._tree.query(on_sphere(lon, lat), distance_upper_bound=within_nm)
         found = np.isfinite(chord_nm)
         return np.where(found, chord_to_nm(chord_nm), np.inf), np.where(found, port, -1)
+
+    def ports_within(self, lon: np.ndarray, lat: np.ndarray, within_nm: float) -> tuple[np.ndarray, np.ndarray]:
+        """As `nearest_port` to about 10 m, for millions of positions: each place is looked up once."""
+        distance, port = np.full(len(lon), np.inf), np.full(len(lon), -1)
+        cell, cell_lon, cell_lat = _places(lon, lat, _CELL_DEG)
+        near = np.flatnonzero((self.nearest_port(cell_lon, cell_lat, within_nm + _CELL_NM)[1] >= 0)[cell])
+        spot, spot_lon, spot_lat = _places(lon[near], lat[near], _SPOT_DEG)
+        distance[near], port[near] = (found[spot] for found in self.nearest_port(spot_lon, spot_lat, within_nm))
+        return distance, port
+
+    def near_shore(self, lon: np.ndarray, lat: np.ndarray, within_nm: float) -> np.ndarray:
+        """Whether each position is nearer to land than this. Only those in a coastal cell are measured."""
+        cell, cell_lon, cell_lat = _places(lon, lat, _CELL_DEG)
+        near = (self.shore_nm(cell_lon, cell_lat) < within_nm + _CELL_NM)[cell]
+        near[near] = self.shore_nm(lon[near], lat[near]) < within_nm
+        return near
+
+
+def _places(lon: np.ndarray, lat: np.ndarray, step_deg: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Round positions to a step: which place each is in, and the places' longitudes and latitudes."""
+    column, row = (np.rint((degrees + 360) / step_deg).astype(np.int64) for degrees in (lon, lat))
+    which, places = pd.factorize(row * _ROW + column)
+    return which, places % _ROW * step_deg - 360, places // _ROW * step_deg - 360
 
 
 def _has_rows(table: pd.DataFrame | None) -> bool:

@@ -14,7 +14,7 @@ from numba import njit
 
 from darkwake.files import InputError
 from darkwake.maps.geodesy import offset, wrap_deg
-from darkwake.tracks.batch import TrackBatch
+from darkwake.tracks.batch import TRACK_DEFAULTS, TrackBatch
 
 FADE_H = 0.5
 """The shortest fade. Shorter intervals are the vessel's ordinary reporting."""
@@ -238,8 +238,7 @@ def hear(
     state, lon, lat = _locate(states, starts, time_s, links["noise_m"], rng)
     speed_kn = np.round(np.asarray(truth.speed_kn, float)[state], 1)
     course_deg = (np.round(np.asarray(truth.course_deg, float) * 10) % 3600 / 10)[state]
-    unknown = {"hull": 0, "shared_id": False, "name": "", "flag": "", "ship_type": ""}
-    tracks = truth.tracks.assign(**{name: value for name, value in unknown.items() if name not in truth.tracks})
+    tracks = truth.tracks.assign(**{name: value for name, value in TRACK_DEFAULTS.items() if name not in truth.tracks})
     return TrackBatch(
         tracks.reset_index(drop=True), starts, time_s, lon, lat, speed_kn, course_deg, heard_starts, heard_s
     )

@@ -8,10 +8,11 @@ from scipy import optimize, stats
 
 from darkwake.maps.geodesy import distance_nm
 from darkwake.tracks.batch import TrackBatch
-from darkwake.tracks.reception import FADE_H, OUTAGE_H, ClassReception, Reception
+from darkwake.tracks.reception import FADE_H, OUTAGE_H, ClassReception, Reception, Voyages, hear
 
 _MOORED_KN = 0.5
 _SAME_BERTH_NM = 1.0
+_BIASED = ("interval_s", "fades_per_day", "outage_spread")
 _FEW = 20  # Reports that a vessel needs before its own interval says anything.
 
 
@@ -58,9 +59,8 @@ def intervals(batch: TrackBatch) -> pd.DataFrame:
     return pd.DataFrame(columns)
 
 
-def fit_class(steps: pd.DataFrame) -> ClassReception:
-    """The settings of one class, from its vessels' `intervals`."""
-    sea, port = steps[~steps["moored"]], steps[steps["moored"]]
+def _measure(sea: pd.DataFrame) -> dict[str, float]:
+    """The settings that a class's intervals at sea show, taken at face value."""
     ordinary, fade, outage = (
         sea["hours"] < FADE_H,
         sea["hours"].between(FADE_H, OUTAGE_H, "left"),
@@ -78,29 +78,47 @@ def fit_class(steps: pd.DataFrame) -> ClassReception:
     fades_per_day, fade_shape = fit_rates(vessels["fades"].to_numpy(), vessels["ordinary_h"].to_numpy() / 24)
     outages_per_day, outage_shape = fit_rates(vessels["outages"].to_numpy(), vessels["heard_h"].to_numpy() / 24)
     outage_h, outage_spread = fit_lengths(sea["hours"][outage].to_numpy())
+    return {
+        "interval_s": float(np.exp(log_interval.mean())),
+        "interval_spread": float(log_interval.std()),
+        "irregularity": float(np.exp(log_irregularity.median())),
+        "irregularity_spread": float(stats.median_abs_deviation(log_irregularity, scale="normal")),
+        "fades_per_day": fades_per_day,
+        "fade_shape": fade_shape,
+        "fade_h": float(sea["hours"][fade].median()),
+        "outages_per_day": outages_per_day,
+        "outage_shape": outage_shape,
+        "outage_h": outage_h,
+        "outage_spread": outage_spread,
+        "heard_share": float(sea["heard"][outage].mean()),
+    }
+
+
+def imitate(sea: pd.DataFrame, settings: ClassReception, rng: np.random.Generator, vessels: int = 400) -> pd.DataFrame:
+    """The `intervals` of simulated vessels that are at sea for as long as these were."""
+    span_s = np.resize(sea.groupby("track")["hours"].sum().to_numpy() * 3600, vessels)
+    time_s, zero = np.ravel([np.zeros(vessels), span_s], "F"), np.zeros(2 * vessels)
+    tracks = pd.DataFrame({"vessel_id": np.arange(vessels).astype(str), "transponder": "A"})
+    truth = Voyages(tracks, 2 * np.arange(vessels + 1), time_s, zero, zero, zero, zero, zero == 0, zero != 0)
+    return intervals(hear(truth, Reception(class_a=settings), rng)).assign(moored=False)
+
+
+def fit_class(steps: pd.DataFrame, seed: int = 0) -> ClassReception:
+    """The settings of one class, from its vessels' `intervals`."""
+    sea, port = steps[~steps["moored"]], steps[steps["moored"]]
     stays = pd.DataFrame({"all": port["hours"], "silent": port["hours"] * (port["hours"] >= OUTAGE_H)})
     stays = stays.groupby(port["track"]).sum().query("all >= 6")
-    # Two errors' difference has a median length of 1.665 standard deviations.
-    noise_m = port["moved_nm"][port["hours"] > 1 / 6].median() * 1852 / 1.665
-    return ClassReception(
-        interval_s=float(np.exp(log_interval.mean())),
-        interval_spread=float(log_interval.std()),
-        irregularity=float(np.exp(log_irregularity.median())),
-        irregularity_spread=float(stats.median_abs_deviation(log_irregularity, scale="normal")),
-        fades_per_day=fades_per_day,
-        fade_shape=fade_shape,
-        fade_h=float(sea["hours"][fade].median()),
-        outages_per_day=outages_per_day,
-        outage_shape=outage_shape,
-        outage_h=outage_h,
-        outage_spread=outage_spread,
-        heard_share=float(sea["heard"][outage].mean()),
+    seen = _measure(sea)
+    settings = ClassReception(
+        **seen,
         port_silent_share=float((stays["silent"] / stays["all"]).mean()),
-        noise_m=float(noise_m),
+        # The difference of two errors has a median length of 1.665 standard deviations.
+        noise_m=float(port["moved_nm"][port["hours"] > 1 / 6].median() * 1852 / 1.665),
     )
-
-
-def fit_reception(steps: pd.DataFrame, transponders: pd.Series) -> Reception:
-    """Fit both AIS classes to `intervals`, given each track's transponder. VMS keeps its defaults."""
-    kind = transponders.to_numpy()[steps["track"]]
-    return replace(Reception(), class_a=fit_class(steps[kind == "A"]), class_b=fit_class(steps[kind == "B"]))
+    # At face value, a long ordinary interval is a fade, and a short extract misses long outages. So measure
+    # simulated tracks in the same way, and correct the settings until those look as the real ones do.
+    for _ in range(3):
+        made = _measure(imitate(sea, settings, np.random.default_rng(seed)))
+        corrected = {name: getattr(settings, name) * np.clip(seen[name] / made[name], 0.8, 1.25) for name in _BIASED}
+        settings = replace(settings, **{name: float(value) for name, value in corrected.items()})
+    return settings

@@ -12,24 +12,15 @@ import numpy as np
 import pandas as pd
 from numba import njit
 
-from darkwake.files import InputError
 from darkwake.maps.chart import Chart
 from darkwake.tracks.batch import TrackBatch
 from darkwake.tracks.coast import Coast
 from darkwake.tracks.reception import OUTAGE_H, ClassReception, Reception
 from darkwake.tracks.reception_fit import fit_lengths, fit_rates
+from darkwake.tracks.silences_coverage import Coverage, read_coverage
 from darkwake.tracks.silences_place import Footprint, Reach, find_reach
 from darkwake.tracks.silences_scan import POLLS, STILL_KN, ashore, ends_of, scan
-from darkwake.tracks.silences_time import (
-    CUT_S,
-    DAY_S,
-    Coverage,
-    Feed,
-    Periods,
-    find_feed,
-    read_coverage,
-    tracks_are_extracts,
-)
+from darkwake.tracks.silences_time import CUT_S, DAY_S, Feed, Periods, find_feed, tracks_are_extracts
 
 __all__ = ["CAUSES", "Coverage", "Survey", "find_silences", "read_coverage", "survey"]
 
@@ -98,7 +89,11 @@ def survey(
     tracks, silences, stretches = (
         pd.concat(tables, ignore_index=True) for tables in (track_tables, silence_tables, stretch_tables)
     )
-    found = replace(found, feed=find_feed(tracks["first_s"].dropna().to_numpy(), silences), end_s=_end_s(found))
+    found = replace(
+        found,
+        feed=find_feed(tracks["first_s"].dropna().to_numpy(), silences),
+        end_s=coverage.end_of_export(start_s, end_s),
+    )
     silences["end_s"], stretches["end_s"] = (table["end_s"].clip(upper=found.end_s) for table in (silences, stretches))
 
     unexplained = _explain(silences, stretches, found, OUTAGE_H)["cause"] == ""
@@ -151,18 +146,6 @@ def find_silences(
     explained["outages_per_day"] = (shape + others) / (shape / mean + days)
     columns = ["track", "before", "after", "start_s", "end_s", "hours", "unexplained_h", "cause", "outages_per_day"]
     return explained.loc[explained["hours"] >= min_h, columns].reset_index(drop=True)
-
-
-def _end_s(found: Survey) -> float:
-    covered = found.coverage.every()
-    if not len(covered.start_s):
-        return found.end_s
-    if not np.any((covered.start_s <= found.end_s) & (covered.end_s >= found.start_s)):
-        first, last = (f"{pd.Timestamp(time_s, unit='s'):%Y-%m-%d}" for time_s in (found.start_s, found.end_s))
-        raise InputError(
-            f"{found.coverage.source} has no period within the tracks' {first} to {last}. Check its dates."
-        )
-    return max(found.end_s, covered.end_s[-1])
 
 
 def _with_vessels(silences: pd.DataFrame, batch: TrackBatch) -> pd.DataFrame:
@@ -221,7 +204,7 @@ def _explain(silences: pd.DataFrame, stretches: pd.DataFrame, found: Survey, min
 
 
 def _lost_s(stretches: pd.DataFrame, vessel_id: np.ndarray, found: Survey) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The seconds of each stretch that lie in a cut, and in an outage; and whether the user's coverage speaks for it."""
+    """The seconds of each stretch that lie in a cut, and in an outage; and whether coverage was given for it."""
     feed, coverage = found.feed, found.coverage
     start_s, end_s = stretches["start_s"].to_numpy(), stretches["end_s"].to_numpy()
     cut_s, down_s, covered = np.zeros((3, len(stretches)))

@@ -1,7 +1,6 @@
 """When an export could not have heard a vessel: feed outages, cuts between extracts and the user's own periods."""
 
-import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -38,7 +37,7 @@ class Periods(NamedTuple):
         return Periods.of(np.r_[self.start_s, other.start_s], np.r_[self.end_s, other.end_s])
 
     def __invert__(self) -> "Periods":
-        return Periods(np.r_[-_FOREVER_S, self.end_s], np.r_[self.start_s, _FOREVER_S])
+        return Periods(np.r_[-FOREVER_S, self.end_s], np.r_[self.start_s, FOREVER_S])
 
     def where(self, chosen: np.ndarray) -> "Periods":
         return Periods(self.start_s[chosen], self.end_s[chosen])
@@ -59,27 +58,8 @@ class Periods(NamedTuple):
         return overlap
 
 
-_FOREVER_S = 1e11
+FOREVER_S = 1e11
 NEVER = Periods(np.empty(0), np.empty(0))
-
-
-@dataclass(frozen=True)
-class Coverage:
-    """The periods that an export covers."""
-
-    fleet: Periods | None = None
-    """For every vessel that has none of its own."""
-    vessels: dict[str, Periods] = field(default_factory=dict)
-    source: str = "The coverage"
-    """What to call it in a message."""
-
-    def every(self) -> Periods:
-        lists = [self.fleet or NEVER, *self.vessels.values()]
-        return Periods.of(np.concatenate([p.start_s for p in lists]), np.concatenate([p.end_s for p in lists]))
-
-
-def read_coverage(path: str | os.PathLike[str]) -> Coverage:
-    raise NotImplementedError
 
 
 @dataclass(frozen=True)
@@ -105,7 +85,7 @@ def find_feed(first_s: np.ndarray, silences: pd.DataFrame) -> Feed:
     order = np.argsort(np.r_[resumes, stops], kind="stable")
     time_s = np.r_[resumes, stops][order]
     heard = np.cumsum(np.r_[np.ones(len(resumes), int), -np.ones(len(stops), int)][order])
-    until_s = np.r_[time_s[1:], _FOREVER_S]
+    until_s = np.r_[time_s[1:], FOREVER_S]
 
     together_s = max(_TOGETHER_S, 1.1 * silences["usual_s"].median())
     # Boats that switch off in port at dusk show nothing about the feed.
@@ -114,7 +94,7 @@ def find_feed(first_s: np.ndarray, silences: pd.DataFrame) -> Feed:
     for step in np.flatnonzero((stopped >= WITNESSES) & (heard <= _STILL_HEARD * (stopped + heard))):
         if time_s[step] >= up[-1]:
             end_s = _back_s(time_s[step:], heard[step:], _BACK * (stopped[step] + heard[step]))
-            if end_s == _FOREVER_S or _count(resumes, end_s - together_s, end_s + together_s) >= WITNESSES:
+            if end_s == FOREVER_S or _count(resumes, end_s - together_s, end_s + together_s) >= WITNESSES:
                 down.append(time_s[step])
                 up.append(end_s)
     outages = Periods(np.array(down), np.array(up[1:]))
@@ -124,7 +104,7 @@ def find_feed(first_s: np.ndarray, silences: pd.DataFrame) -> Feed:
     empty = Periods.of(time_s[:-1][heard[:-1] == 0], until_s[:-1][heard[:-1] == 0])
     empty_s = empty.end_s - empty.start_s
     cuts = outages.where(length_s >= _FEED_CUT_S)
-    pieced = np.any(empty_s >= CUT_S) or np.any(cuts.end_s < _FOREVER_S)
+    pieced = np.any(empty_s >= CUT_S) or np.any(cuts.end_s < FOREVER_S)
     empty = empty.where(pieced & (empty_s >= _FURTHER_CUT_S))
     if _count(np.sort(stops), time_s[-1] - together_s, time_s[-1]) >= 2:
         cuts |= Periods(time_s[-1:], until_s[-1:])
@@ -137,11 +117,11 @@ def _count(sorted_s: np.ndarray, start_s: np.ndarray | float, end_s: np.ndarray 
 
 
 def _back_s(time_s: np.ndarray, heard: np.ndarray, level: float) -> float:
-    """When more than `level` vessels are next heard. It looks ever further ahead, so that a short outage costs little."""
+    """When more than `level` vessels are next heard. It looks ahead in steps, so a short outage costs little."""
     reach = 256
     while not (above := heard[:reach] > level).any():
         if reach >= len(heard):
-            return _FOREVER_S
+            return FOREVER_S
         reach *= 8
     return float(time_s[above.argmax()])
 

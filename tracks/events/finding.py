@@ -1,0 +1,173 @@
+"""All the events of a fleet, as one table or file."""
+
+import os
+import tempfile
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import nullcontext
+from pathlib import Path
+
+import pandas as pd
+
+from darkwake.files import InputError, new_file
+from darkwake.maps.chart import Chart
+from darkwake.maps.storage import load_chart
+from darkwake.tracks.batch import TrackBatch, to_timestamps
+from darkwake.tracks.coast import Coast
+from darkwake.tracks.events.encounters import Encounters
+from darkwake.tracks.events.gaps import ReceptionMap, find_disabling, find_gaps
+from darkwake.tracks.events.loitering import find_loitering
+from darkwake.tracks.events.ports import find_berths, find_port_visits, with_harbours
+from darkwake.tracks.events.rules import KINDS, EventRules
+from darkwake.tracks.events.zones import find_zone_entries
+from darkwake.tracks.fleet import _progress, open_tracks
+from darkwake.tracks.reading.options import ReadOptions
+from darkwake.tracks.reading.reader import Sources
+from darkwake.tracks.silences import Coverage, survey
+from darkwake.tracks.writing import track_writer
+
+_TEXT = ("cause", "place")
+_DECIMALS = {"hours": 3, "lon": 5, "lat": 5, "end_lon": 5, "end_lat": 5, "shore_nm": 1, "speed_kn": 2}
+_DETAILS = {"unexplained_h": 3, "apart_m": 0, "stopped_h": 3, "unseen_h": 3, "inside_nm": 2}
+_ABOUT = ("vessel_id", "hull", "name", "flag", "ship_type")
+_OTHER = ("vessel_id", "name", "flag", "ship_type")
+COLUMNS = (
+    "event",
+    *_ABOUT,
+    "start",
+    "end",
+    "open",
+    *_DECIMALS,
+    *_TEXT,
+    *_DETAILS,
+    *(f"other_{name}" for name in _OTHER),
+)
+"""Of the table of events."""
+_SUFFIXES = (".csv", ".geojson", ".gpkg", ".parquet")
+_DEFAULTS = EventRules()
+
+
+def find_events(
+    sources: Sources,
+    out: str | os.PathLike[str] | None = None,
+    options: ReadOptions | None = None,
+    *,
+    chart: Chart | None = None,
+    ports: pd.DataFrame | None = None,
+    coverage: Coverage | None = None,
+    rules: EventRules = _DEFAULTS,
+    kinds: Collection[str] = KINDS,
+    overwrite: bool = False,
+) -> pd.DataFrame:
+    """Read tracks and find their events, in order of time. `out` is written in the format of its extension.
+
+    Without a `chart`, zone entries are those of the bundled one. The table's `attrs` hold the reader's `notes`.
+    """
+    _check_kinds(kinds)
+    if out is not None and Path(out).suffix.lower() not in _SUFFIXES:
+        raise InputError(f"Can't tell which format to write from the name {out}. End it in {', '.join(_SUFFIXES)}.")
+    with (
+        nullcontext() if out is None else new_file(out, overwrite=overwrite) as scratch,
+        open_tracks(sources, options or ReadOptions()) as fleet,
+        _progress("Finding events") as report,
+    ):
+        done, total = 0, 2 * max(fleet.account["kept"], 1)
+
+        def batches() -> Iterator[TrackBatch]:
+            nonlocal done
+            for batch in fleet.batches():
+                yield batch
+                done += len(batch.time_s)
+                report(done / total)
+
+        zone = chart or load_chart()
+        events = events_of(batches, chart=zone, ports=ports, coverage=coverage, rules=rules, kinds=kinds)
+        if scratch is not None:
+            _write(events, scratch)
+    events.attrs["notes"] = fleet.notes
+    if chart and fleet.account["kept"] and not chart.grid.covers(events["lon"], events["lat"]).any() and len(events):
+        events.attrs["notes"] += [f"No event is on the chart of {chart.name}. Check that --map is the right one."]
+    return events
+
+
+def events_of(
+    batches: Callable[[], Iterable[TrackBatch]],
+    *,
+    chart: Chart | None = None,
+    ports: pd.DataFrame | None = None,
+    coverage: Coverage | None = None,
+    rules: EventRules = _DEFAULTS,
+    kinds: Collection[str] = KINDS,
+) -> pd.DataFrame:
+    """The events of clean tracks. `batches` is called for each of two passes. Zone entries need a `chart`."""
+    _check_kinds(kinds)
+    reception, listed = ReceptionMap(), Coast(chart, ports)
+    berths = [pd.DataFrame(columns=["lon", "lat"], dtype=float)]
+
+    def tallied() -> Iterator[TrackBatch]:
+        for batch in batches():
+            reception.add(batch)
+            berths.append(find_berths(batch, listed, rules))
+            yield batch
+
+    fleet = survey(tallied(), chart, coverage, ports=ports)
+    coast = with_harbours(listed, pd.concat(berths))
+    finders: dict[str, Callable[[TrackBatch], pd.DataFrame]] = {
+        "gap": lambda batch: find_gaps(batch, fleet, rules),
+        "suspected_disabling": lambda batch: find_disabling(batch, fleet, reception, rules),
+        "loitering": lambda batch: find_loitering(batch, coast, rules),
+        "port_visit": lambda batch: find_port_visits(batch, coast, rules),
+    }
+    if chart is not None:
+        finders["zone_entry"] = lambda batch: find_zone_entries(batch, chart)
+
+    found, tracks, earlier_tracks = [], [pd.DataFrame(columns=_ABOUT)], 0
+    with tempfile.TemporaryDirectory(prefix="darkwake-") as folder:
+        encounters = Encounters(Path(folder), coast, rules)
+        for batch in batches():
+            for events in (find(batch) for kind, find in finders.items() if kind in kinds):
+                found.append(events.assign(track=events["track"] + earlier_tracks))
+            if "encounter" in kinds:
+                encounters.add(batch, earlier_tracks)
+            tracks.append(batch.tracks[list(_ABOUT)])
+            earlier_tracks += len(batch.tracks)
+        found.append(encounters.find())
+    return _table(pd.concat(found, ignore_index=True), pd.concat(tracks, ignore_index=True), coast)
+
+
+def _check_kinds(kinds: Collection[str]) -> None:
+    for kind in kinds:
+        if kind not in KINDS:
+            raise InputError(f"There is no event called {kind!r}. Choose among {', '.join(KINDS)}.")
+
+
+def _table(found: pd.DataFrame, tracks: pd.DataFrame, coast: Coast) -> pd.DataFrame:
+    found = found.sort_values(["start_s", "track"], kind="stable", ignore_index=True)
+    found = found.reindex(columns=found.columns.union(["open", *_TEXT, *_DETAILS]))
+    tracks = tracks.astype(dict.fromkeys(_ABOUT, "str") | {"hull": int})
+    own = tracks.iloc[found["track"]].reset_index(drop=True)
+    other = tracks[list(_OTHER)].reindex(found["other_track"].fillna(-1).astype(int), fill_value="")
+    events = pd.concat([found, own, other.add_prefix("other_").reset_index(drop=True)], axis=1).assign(
+        start=to_timestamps(found["start_s"].to_numpy()),
+        end=to_timestamps(found["end_s"].to_numpy()),
+        hours=(found["end_s"] - found["start_s"]) / 3600,
+        open=found["open"].eq(True),
+        shore_nm=coast.shore_nm(found["lon"].to_numpy(float), found["lat"].to_numpy(float)),
+        **{name: found[name].astype("str").fillna("") for name in ("event", *_TEXT)},
+    )
+    two_vessels = events["vessel_id"] != events["other_vessel_id"]
+    return events.loc[two_vessels, list(COLUMNS)].round(_DECIMALS | _DETAILS).reset_index(drop=True)
+
+
+def _write(events: pd.DataFrame, path: Path) -> None:
+    if path.suffix.lower() != ".gpkg":
+        with track_writer(path) as writer:
+            writer.write(events)
+        return
+    import geopandas as gpd
+
+    points = gpd.points_from_xy(events["lon"], events["lat"], crs="EPSG:4326")
+    times = {name: events[name].dt.as_unit("ms") for name in ("start", "end")}
+    # Version 1.3 opens without a warning in the long-term releases of QGIS.
+    gpd.GeoDataFrame(events.assign(**times), geometry=points).to_file(
+        path, layer="events", driver="GPKG", geometry_type="Point", VERSION="1.3"
+    )

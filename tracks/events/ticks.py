@@ -1,0 +1,69 @@
+"""Tracks on a ten-minute clock that all vessels share, on which encounters and loitering are found."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+from darkwake.maps.geodesy import distance_nm, wrap_deg
+from darkwake.tracks.batch import TrackBatch
+
+TICK_S = 600
+
+
+class Ticks(NamedTuple):
+    """In order of track and time."""
+
+    track: np.ndarray
+    tick: np.ndarray
+    """Ticks since 1970."""
+    lon: np.ndarray
+    lat: np.ndarray
+    speed_kn: np.ndarray
+    """Made good since the tick before; NaN where the track, or a stretch after a silence, begins."""
+
+
+def on_ticks(batch: TrackBatch, silence_h: float) -> Ticks:
+    """Positions at each tick, but for those in a silence of `silence_h` or more."""
+    count = _count(batch.starts, batch.time_s, silence_h * 3600)
+    ticks = Ticks(np.empty(count, np.int32), np.empty(count, np.int32), *np.empty((3, count)))
+    _fill(batch.starts, batch.time_s, batch.lon, batch.lat, silence_h * 3600, ticks)
+    return ticks
+
+
+@njit(cache=True, inline="always")
+def _ticks_from(time_s: np.ndarray, row: int, stop: int, silence_s: float) -> tuple[int, int, bool]:
+    """The ticks from a position up to the next, and whether the two are joined."""
+    first = int(np.ceil(time_s[row] / TICK_S))
+    if row + 1 < stop and time_s[row + 1] - time_s[row] < silence_s:
+        return first, int(np.ceil(time_s[row + 1] / TICK_S)), True
+    return first, first + (first * TICK_S == time_s[row]), False
+
+
+@njit(cache=True, nogil=True)
+def _count(starts: np.ndarray, time_s: np.ndarray, silence_s: float) -> int:
+    count = 0
+    for track in range(len(starts) - 1):
+        for row in range(starts[track], starts[track + 1]):
+            first, stop, _ = _ticks_from(time_s, row, starts[track + 1], silence_s)
+            count += stop - first
+    return count
+
+
+@njit(cache=True, nogil=True)
+def _fill(
+    starts: np.ndarray, time_s: np.ndarray, lon: np.ndarray, lat: np.ndarray, silence_s: float, out: Ticks
+) -> None:
+    k, unbroken = 0, False
+    for track in range(len(starts) - 1):
+        for row in range(starts[track], starts[track + 1]):
+            first, stop, joined = _ticks_from(time_s, row, starts[track + 1], silence_s)
+            to = row + joined
+            for tick in range(first, stop):
+                share = (tick * TICK_S - time_s[row]) / (time_s[to] - time_s[row]) if joined else 0.0
+                x = wrap_deg(lon[row] + share * wrap_deg(lon[to] - lon[row]))
+                y = lat[row] + share * (lat[to] - lat[row])
+                speed_kn = distance_nm(out.lon[k - 1], out.lat[k - 1], x, y) * 3600 / TICK_S if unbroken else np.nan
+                out.track[k], out.tick[k], out.lon[k], out.lat[k], out.speed_kn[k] = track, tick, x, y, speed_kn
+                k, unbroken = k + 1, True
+            unbroken &= joined
