@@ -46,7 +46,7 @@ def clean(
     typer.echo(f"Read {_count(rows, 'row')} from {_count(len(fleet.files), 'file')}.")
     for reason, count in fleet.account.items():
         if count or reason == "kept":
-            typer.echo(f"  {count:>{len(f'{rows:,}')},}  {reason:<13}  {REASONS[reason]}")
+            typer.echo(f"  {count:>{len(f'{rows:,}')},}  {reason:<15}  {REASONS[reason]}")
     if shared:
         typer.echo(f"Apparently used by several hulls at once: {_some(shared)}.")
     if unplaced:

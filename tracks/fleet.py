@@ -14,12 +14,12 @@ from rich.console import Console
 from rich.progress import Progress
 
 from darkwake.tracks.batch import POSITION_ARRAYS, TrackBatch
-from darkwake.tracks.cleaning import clean
-from darkwake.tracks.hulls import Limits
+from darkwake.tracks.cleaning.assembly import clean
+from darkwake.tracks.cleaning.reach import Limits
 from darkwake.tracks.reading.options import ReadOptions
 from darkwake.tracks.reading.reader import Reader, Sources, in_threads
 from darkwake.tracks.sorting import Gathered, Scratch, Sorter, Stored
-from darkwake.tracks.speed_check import check_speeds, speed_ratios
+from darkwake.tracks.cleaning.speeds import check_speeds, speed_ratios
 from darkwake.tracks.writing import track_writer
 
 BATCH_ROWS = 1_000_000
@@ -27,6 +27,7 @@ REASONS = {
     "kept": "positions in the clean tracks",
     "repeat": "another position of the same hull at the same time",
     "no position": 'static messages, and positions that are "not available" or out of range',
+    "coarse position": "long-range reports within an hour after a precise one",
     "wild position": "the hull could not have been there",
     "not a vessel": "base stations, aids to navigation, aircraft and beacons",
     "no id": "the id is empty",

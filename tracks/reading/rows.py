@@ -18,9 +18,10 @@ from darkwake.tracks.reading.values import encoded, tidy_ids, to_numbers, to_tex
 
 MESSAGE = np.dtype(
     [(name, "f8") for name in ("time_s", "lon", "lat", "speed_kn", "course_deg")]
-    + [("table", "i4"), ("receiver", "i4")]
+    + [("table", "i4"), ("receiver", "i2"), ("coarse", "i2")]
 )
-"""One row. What is not available is NaN. `table` numbers its table, and is `IMPLIED` where it is no row of one."""
+"""One row. What is not available is NaN. `table` numbers its table, and is `IMPLIED` where it is no row of one.
+`receiver` indexes `RECEIVERS`. `coarse` marks a long-range report, whose position is good to 200 m."""
 IMPLIED = -1
 LABELS = ("name", "flag", "ship_type", "transponder")
 NOISE_SPEEDS_KN = (51.2, 63.0)
@@ -198,7 +199,10 @@ def to_rows(chunk: Chunk, table: Table, layout: Layout, number: int, file_stem: 
 
     messages["lon"], messages["lat"] = _positions(cells, keep, tally)
     _fill_motion(messages, cells, layout.speed_unit, keep, tally)
-    messages["table"], messages["receiver"] = number, 0
+    messages["table"], messages["receiver"], messages["coarse"] = number, 0, False
+    if "message_type" in cells:
+        kinds = encoded(cells["message_type"], to_text)
+        messages["coarse"] = _has(kinds, pc.match_substring_regex(kinds.dictionary, r"(?i)^\s*(AIS\.)?27\b"))
     if "receiver" in found:
         kinds = pc.index_in(found["receiver"].dictionary, pa.array(RECEIVERS)).fill_null(0)
         messages["receiver"] = kinds.to_numpy()[found["receiver"].indices.to_numpy()]

@@ -6,8 +6,8 @@ import numpy as np
 
 from darkwake.files import InputError
 from darkwake.maps.geodesy import distance_nm
-from darkwake.tracks.cleaning import Cleaned
-from darkwake.tracks.hulls import kernel
+from darkwake.tracks.cleaning.assembly import Cleaned
+from darkwake.tracks.cleaning.reach import kernel
 from darkwake.tracks.reading.options import KNOTS_PER_UNIT
 
 LEAST_RUNS = 8
