@@ -1,0 +1,35 @@
+"""How state and settings reach the kernel: as NumPy records, whose fields it reads by name."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import fields, is_dataclass
+from typing import Any
+
+import numpy as np
+from numba import njit
+
+Record = Any
+"""One element of a structured array. In a kernel it is a reference, so assigning to a field changes the array."""
+
+# Kernel functions allocate nothing, so they go without Numba's reference counting, which would triple a step's time.
+kernel = njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
+inlined = njit(error_model="numpy", _nrt=False, forceinline=True)
+called = njit(error_model="numpy", _nrt=False)
+
+
+def record_type(**types: Any) -> np.dtype:
+    return np.dtype(list(types.items()), align=True)
+
+
+def _numbers(settings: Any, prefix: str = "") -> Iterator[tuple[str, float]]:
+    for field in fields(settings):
+        value = getattr(settings, field.name)
+        if is_dataclass(value):
+            yield from _numbers(value, f"{field.name}_")
+        elif isinstance(value, int | float):
+            yield prefix + field.name, value
+
+
+def as_records(settings: Sequence[Any]) -> np.ndarray:
+    """One record of floats for each dataclass. A nested `weights.speed` becomes `weights_speed`."""
+    rows = [dict(_numbers(each)) for each in settings]
+    return np.array([tuple(row.values()) for row in rows], record_type(**dict.fromkeys(rows[0], "f8")))

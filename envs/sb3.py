@@ -1,0 +1,65 @@
+"""The Stable-Baselines3 vector environment."""
+
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
+
+from darkwake.envs.single import spaces_of
+from darkwake.envs.world import TASKS, ChartSource, Settings, World, settings_for
+
+
+class BoatVecEnv(VecEnv):
+    """Many worlds of one boat, for the task `rogue` or `trip`. An ended episode starts again in the same step."""
+
+    def __init__(
+        self,
+        task: str = "rogue",
+        num_envs: int = 64,
+        chart: ChartSource = None,
+        settings: Settings | None = None,
+        traffic: np.ndarray | None = None,
+        max_episode_steps: int | None = None,
+        **values: Any,
+    ) -> None:
+        steps = max_episode_steps or TASKS[task].episode_steps
+        self.world = World(chart, settings_for(task, settings, values), num_envs, max_steps=steps, traffic=traffic)
+        self.render_mode = None
+        self._random = np.random.default_rng()
+        super().__init__(num_envs, *spaces_of(self.world))
+
+    def reset(self) -> np.ndarray:
+        if self._seeds[0] is not None:
+            self._random = np.random.default_rng(self._seeds[0])
+        self._reset_seeds()
+        return self.world.reset(self._random)
+
+    def step_async(self, actions: np.ndarray) -> None:
+        self._actions = actions
+
+    def step_wait(self) -> VecEnvStepReturn:
+        step, names = self.world.step(self._actions), self.world.task.terms
+        infos = [dict(zip(names, terms, strict=True)) for terms in step.terms.T.tolist()]
+        dones = step.terminated | step.truncated
+        if dones.any():
+            for k in np.flatnonzero(dones):
+                infos[k]["terminal_observation"] = step.observations[k].copy()
+                infos[k]["TimeLimit.truncated"] = bool(step.truncated[k])
+            self.world.restart(step.observations)
+        return step.observations, step.rewards, dones, infos
+
+    def close(self) -> None:
+        """There is nothing to release."""
+
+    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        return [getattr(self, attr_name) for _ in self._get_indices(indices)]
+
+    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        raise NotImplementedError("These envs share one world model, whose settings are fixed. Make another.")
+
+    def env_method(self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any) -> list[Any]:
+        raise NotImplementedError("These envs share one world model, and have no methods of their own. Use `world`.")
+
+    def env_is_wrapped(self, wrapper_class: type[gym.Wrapper], indices: VecEnvIndices = None) -> list[bool]:
+        return [False for _ in self._get_indices(indices)]
