@@ -45,6 +45,8 @@ class ClassReception:
     """The median vessel's standard deviation of intervals over their mean: 0 on a clock, over 1 in bursts."""
     irregularity_spread: float
     """Of `irregularity`, from vessel to vessel."""
+    bursts: float
+    """How closely a short interval goes with irregularity, from 0 to 1: minus the correlation of their logarithms."""
     fades_per_day: float
     """The mean vessel's rate of fades."""
     fade_shape: float
@@ -74,41 +76,43 @@ class ClassReception:
             raise InputError(f"fade_h must lie between {FADE_H} and {OUTAGE_H} hours, and outage_h above that.")
         if min(self.interval_s, self.fade_shape, self.outage_shape) == 0:
             raise InputError("The reception settings interval_s, fade_shape and outage_shape must be above 0.")
-        if max(self.heard_share, self.port_silent_share) > 1:
-            raise InputError("The reception settings heard_share and port_silent_share must be 1 or less.")
+        if max(self.bursts, self.heard_share, self.port_silent_share) > 1:
+            raise InputError("The reception settings bursts, heard_share and port_silent_share must be 1 or less.")
 
 
 # Fitted by scripts/fit_reception.py.
 _CLASS_A = ClassReception(
-    interval_s=293.0,
-    interval_spread=0.803,
-    irregularity=1.18,
-    irregularity_spread=0.561,
-    fades_per_day=21.7,
-    fade_shape=0.6,
-    fade_h=0.682,
-    outages_per_day=1.07,
-    outage_shape=0.22,
-    outage_h=4.67,
-    outage_spread=1.63,
-    heard_share=0.0794,
-    port_silent_share=0.144,
-    noise_m=1.43,
+    interval_s=380.0,
+    interval_spread=0.84,
+    irregularity=1.19,
+    irregularity_spread=0.556,
+    bursts=0.765,
+    fades_per_day=14.5,
+    fade_shape=0.669,
+    fade_h=0.683,
+    outages_per_day=1.12,
+    outage_shape=0.244,
+    outage_h=4.3,
+    outage_spread=1.92,
+    heard_share=0.105,
+    port_silent_share=0.157,
+    noise_m=1.37,
 )
 _CLASS_B = ClassReception(
-    interval_s=256.0,
-    interval_spread=0.792,
-    irregularity=1.46,
-    irregularity_spread=0.504,
-    fades_per_day=94.1,
-    fade_shape=0.582,
+    interval_s=462.0,
+    interval_spread=0.799,
+    irregularity=1.82,
+    irregularity_spread=0.649,
+    bursts=0.927,
+    fades_per_day=72.1,
+    fade_shape=0.609,
     fade_h=1.04,
-    outages_per_day=14.3,
-    outage_shape=1.43,
-    outage_h=10.5,
-    outage_spread=0.933,
-    heard_share=0.146,
-    port_silent_share=0.63,
+    outages_per_day=14.5,
+    outage_shape=1.4,
+    outage_h=10.6,
+    outage_spread=0.828,
+    heard_share=0.138,
+    port_silent_share=0.624,
     noise_m=1.02,
 )
 # Assumed, not fitted: a two-hourly poll, of which about one in thirty is missed.
@@ -117,6 +121,7 @@ _VMS = ClassReception(
     interval_spread=0.0,
     irregularity=0.005,
     irregularity_spread=0.0,
+    bursts=0.0,
     fades_per_day=0.4,
     fade_shape=1.0,
     fade_h=1.0,
@@ -193,10 +198,12 @@ def draw_links(transponders: Sequence[str] | pd.Series, reception: Reception, rn
     """Draw each vessel's own rates from the spread of its class."""
     of = reception.by_vessel(transponders)
     half_spread = of["outage_spread"] / np.sqrt(2)
-    interval_s = of["interval_s"] * rng.lognormal(0, of["interval_spread"])
+    slow, other = rng.standard_normal((2, len(half_spread)))
+    bursty = np.sqrt(1 - of["bursts"] ** 2) * other - of["bursts"] * slow
+    interval_s = of["interval_s"] * np.exp(of["interval_spread"] * slow)
     return Links(
         interval_s=np.minimum(interval_s, np.maximum(of["interval_s"], 0.7 * FADE_H * 3600)),
-        irregularity=np.minimum(of["irregularity"] * rng.lognormal(0, of["irregularity_spread"]), 2.0),
+        irregularity=np.minimum(of["irregularity"] * np.exp(of["irregularity_spread"] * bursty), 2.0),
         fades_per_day=rng.gamma(of["fade_shape"], of["fades_per_day"] / of["fade_shape"]),
         fade_h=of["fade_h"],
         outages_per_day=rng.gamma(of["outage_shape"], of["outages_per_day"] / of["outage_shape"]),

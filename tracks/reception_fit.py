@@ -12,7 +12,7 @@ from darkwake.tracks.reception import FADE_H, OUTAGE_H, ClassReception, Receptio
 
 _MOORED_KN = 0.5
 _SAME_BERTH_NM = 1.0
-_BIASED = ("interval_s", "fades_per_day", "outage_spread")
+_BIASED = ("interval_s", "fades_per_day")
 _FEW = 20  # Reports that a vessel needs before its own interval says anything.
 
 
@@ -83,6 +83,7 @@ def _measure(sea: pd.DataFrame) -> dict[str, float]:
         "interval_spread": float(log_interval.std()),
         "irregularity": float(np.exp(log_irregularity.median())),
         "irregularity_spread": float(stats.median_abs_deviation(log_irregularity, scale="normal")),
+        "bursts": float(np.clip(-log_interval.corr(log_irregularity), 0, 1)),
         "fades_per_day": fades_per_day,
         "fade_shape": fade_shape,
         "fade_h": float(sea["hours"][fade].median()),
@@ -115,8 +116,8 @@ def fit_class(steps: pd.DataFrame, seed: int = 0) -> ClassReception:
         # The difference of two errors has a median length of 1.665 standard deviations.
         noise_m=float(port["moved_nm"][port["hours"] > 1 / 6].median() * 1852 / 1.665),
     )
-    # At face value, a long ordinary interval is a fade, and a short extract misses long outages. So measure
-    # simulated tracks in the same way, and correct the settings until those look as the real ones do.
+    # At face value, a long ordinary interval is taken for a fade. So measure simulated tracks in the same way,
+    # and correct the settings until those look as the real ones do.
     for _ in range(3):
         made = _measure(imitate(sea, settings, np.random.default_rng(seed)))
         corrected = {name: getattr(settings, name) * np.clip(seen[name] / made[name], 0.8, 1.25) for name in _BIASED}
