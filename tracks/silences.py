@@ -5,7 +5,7 @@
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import datetime
 
 import numpy as np
@@ -17,47 +17,20 @@ from darkwake.tracks.batch import TrackBatch
 from darkwake.tracks.coast import Coast
 from darkwake.tracks.reception import OUTAGE_H, ClassReception, Reception
 from darkwake.tracks.reception_fit import fit_lengths, fit_rates
+from darkwake.tracks.silences_area import NO_EDGES, at_edge, extents_of, find_edges
+from darkwake.tracks.silences_causes import CAUSES, Survey, explain, unheard_stretches, with_vessels
 from darkwake.tracks.silences_coverage import Coverage, read_coverage
-from darkwake.tracks.silences_place import Footprint, Reach, find_reach
-from darkwake.tracks.silences_scan import POLLS, STILL_KN, ashore, ends_of, scan
-from darkwake.tracks.silences_time import CUT_S, DAY_S, Feed, Periods, find_feed, tracks_are_extracts
+from darkwake.tracks.silences_range import Sample, find_rim
+from darkwake.tracks.silences_scan import POLLS, STILL_KN, Ends, ashore, ends_of, scan
+from darkwake.tracks.silences_time import DAY_S, Feed, find_feed, tracks_are_extracts
 
 __all__ = ["CAUSES", "Coverage", "Survey", "find_silences", "read_coverage", "survey"]
-
-CAUSES = {
-    "usual_interval": "the vessel always reports this rarely",
-    "between_extracts": "the export does not cover this time",
-    "feed_outage": "the whole feed was down",
-    "heard": "messages without a position show that AIS was on",
-    "in_port": "the vessel was in port",
-    "left_area": "the vessel left the export's area",
-    "out_of_range": "the vessel sailed out of the receivers' range",
-}
-"""Each innocent cause, in plain words."""
 
 FLEET = 10
 """So many vessels of a class refine its defaults."""
 
-_PASSAGE_KN = 6.0
 _STAY_DEG = 0.02
 _PRIOR_OUTAGES = 20  # The default lengths weigh as much as this many of the fleet's outages.
-
-
-@dataclass(frozen=True, eq=False)
-class Survey:
-    """What a fleet shows about its export."""
-
-    start_s: float
-    end_s: float
-    """The export's last message, or the end of its coverage if that is later."""
-    reception: Reception
-    """With the fleet's own rates and lengths of outages, for each class that has enough vessels."""
-    feed: Feed
-    reach: Reach
-    extracts: bool
-    """Whether each track is a window of its own, whose end is no silence."""
-    coverage: Coverage
-    coast: Coast
 
 
 def survey(
@@ -69,21 +42,22 @@ def survey(
     ports: pd.DataFrame | None = None,
 ) -> Survey:
     """One pass over a fleet. Memory grows with its vessels and their silences, and not with its positions."""
-    coast, footprint, coverage = Coast(chart, ports), Footprint(chart), coverage or Coverage()
-    track_tables, silence_tables, stretch_tables = [], [], []
+    coast, sample, coverage = Coast(chart, ports), Sample(), coverage or Coverage()
+    track_tables, silence_tables, stretch_tables, extents = [], [], [], []
     tracks_seen = silences_seen = 0
     start_s, end_s = np.inf, -np.inf
     for batch in batches:
         silences = scan(batch, coast, OUTAGE_H)
-        stretches = _unheard_stretches(batch, silences)
-        footprint.add(batch)
+        stretches = unheard_stretches(batch, silences)
+        sample.add(batch, tracks_seen)
+        extents.append(extents_of(batch, chart))
         track_tables.append(_describe_tracks(batch, silences, coast))
-        silence_tables.append(_with_vessels(silences, batch).assign(track=silences["track"] + tracks_seen))
+        silence_tables.append(with_vessels(silences, batch).assign(track=silences["track"] + tracks_seen))
         stretch_tables.append(stretches.assign(silence=stretches["silence"] + silences_seen))
         tracks_seen, silences_seen = tracks_seen + len(batch.tracks), silences_seen + len(silences)
         start_s = min(start_s, track_tables[-1]["first_s"].min(), batch.heard_s.min(initial=np.inf))
         end_s = max(end_s, silences["start_s"].max(), batch.heard_s.max(initial=-np.inf))
-    found = Survey(start_s, end_s, reception or Reception(), Feed(), Reach(), False, coverage, coast)
+    found = Survey(start_s, end_s, reception or Reception(), Feed(), NO_EDGES, None, False, coverage, coast)
     if not silences_seen:
         return found
     tracks, silences, stretches = (
@@ -96,9 +70,9 @@ def survey(
     )
     silences["end_s"], stretches["end_s"] = (table["end_s"].clip(upper=found.end_s) for table in (silences, stretches))
 
-    unexplained = _explain(silences, stretches, found, OUTAGE_H)["cause"] == ""
-    found = replace(found, reach=find_reach(footprint, silences[unexplained], coast))
-    silences = silences.join(_explain(silences, stretches, found, OUTAGE_H))
+    unexplained = explain(silences, stretches, found, OUTAGE_H)["cause"] == ""
+    found = _with_limits(found, silences[unexplained], np.concatenate(extents), sample)
+    silences = silences.join(explain(silences, stretches, found, OUTAGE_H))
     last = silences[silences["after"] < 0]
     span_s = last["start_s"].to_numpy() - tracks["first_s"].to_numpy()[last["track"]]
     lasting = span_s >= min(DAY_S, np.median(span_s))  # Stray ids, heard for a moment, say nothing of the export.
@@ -132,9 +106,9 @@ def find_silences(
         survey.end_s if as_of is None else pd.Timestamp(as_of).timestamp() if isinstance(as_of, datetime) else as_of
     )
     shortest_h = min(min_h, OUTAGE_H)
-    silences = _with_vessels(scan(batch, survey.coast, shortest_h, until_s), batch)
-    stretches = _unheard_stretches(batch, silences)
-    explained = silences.join(_explain(silences, stretches, survey, OUTAGE_H))
+    silences = with_vessels(scan(batch, survey.coast, shortest_h, until_s), batch)
+    stretches = unheard_stretches(batch, silences)
+    explained = silences.join(explain(silences, stretches, survey, OUTAGE_H))
 
     outage, track = _is_outage(explained).to_numpy(), silences["track"].to_numpy()
     others = np.bincount(track, outage, len(batch.tracks))[track] - outage
@@ -142,82 +116,25 @@ def find_silences(
     fleet = survey.reception.by_vessel(batch.tracks["transponder"])
     mean, shape = np.maximum(fleet["outages_per_day"][track], 1e-9), fleet["outage_shape"][track]
     if min_h != OUTAGE_H:
-        explained = silences.join(_explain(silences, stretches, survey, min_h))
+        explained = silences.join(explain(silences, stretches, survey, min_h))
     explained["outages_per_day"] = (shape + others) / (shape / mean + days)
     columns = ["track", "before", "after", "start_s", "end_s", "hours", "unexplained_h", "cause", "outages_per_day"]
     return explained.loc[explained["hours"] >= min_h, columns].reset_index(drop=True)
 
 
-def _with_vessels(silences: pd.DataFrame, batch: TrackBatch) -> pd.DataFrame:
-    """Add `vessel_id`, and `goes_on`: the silence is open, but a later hull carries the id, and may be the same one."""
-    vessel_id = batch.tracks["vessel_id"].to_numpy(object)[silences["track"]]
-    latest_s = (
-        silences["start_s"].groupby(pd.factorize(batch.tracks["vessel_id"])[0][silences["track"]]).transform("max")
+def _with_limits(found: Survey, silences: pd.DataFrame, extents: np.ndarray, sample: Sample) -> Survey:
+    """Add the export's area and the receivers' range, from the silences that nothing else explains."""
+    track, usual_s, closed = (
+        silences["track"].to_numpy(),
+        silences["usual_s"].to_numpy(),
+        silences["after"].to_numpy() >= 0,
     )
-    return silences.assign(vessel_id=vessel_id, goes_on=(silences["after"] < 0) & (silences["start_s"] < latest_s))
-
-
-def _unheard_stretches(batch: TrackBatch, silences: pd.DataFrame) -> pd.DataFrame:
-    """Each silence, cut at its messages without a position: `silence`, `start_s`, `end_s`."""
-    columns = (silences[name].to_numpy() for name in ("track", "start_s", "end_s"))
-    return pd.DataFrame(
-        dict(zip(("silence", "start_s", "end_s"), _cut(*columns, batch.heard_starts, batch.heard_s), strict=True))
-    )
-
-
-def _explain(silences: pd.DataFrame, stretches: pd.DataFrame, found: Survey, min_h: float) -> pd.DataFrame:
-    """`hours`, `unexplained_h` and `cause` for scanned silences."""
-    start_s, end_s, usual_s = (silences[name].to_numpy() for name in ("start_s", "end_s", "usual_s"))
-    length_s, is_open, chart = end_s - start_s, silences["after"].to_numpy() < 0, found.coast.chart
-    of, stretch_s = stretches["silence"].to_numpy(), (stretches["end_s"] - stretches["start_s"]).to_numpy()
-    cut_s, down_s, covered = _lost_s(stretches, silences["vessel_id"].to_numpy()[of], found)
-
-    def longest(seconds: np.ndarray) -> np.ndarray:
-        most = np.zeros(len(silences))
-        np.maximum.at(most, of, seconds)
-        return most
-
-    def unless(explained: np.ndarray) -> np.ndarray:
-        return np.where(explained, 0.0, length_s)
-
-    unknown = longest(covered) == 0
-    vast = (length_s >= CUT_S) & (found.extracts | (found.feed.thin.overlap_s(start_s, end_s) > length_s / 2))
-    ended = unknown & (vast | (is_open & found.extracts))
-    first, last = ends_of(silences, "before"), ends_of(silences, "after")
-    edge = [found.reach.at_edge(ends, usual_s, chart) for ends in (first, last)]
-    rim = [found.reach.at_rim(ends, chart) for ends in (first, last)]
-    # What each cause would leave. The first to leave too little to count is the one named.
-    left_s = {
-        "usual_interval": unless(length_s <= POLLS * usual_s),
-        "in_port": np.fmin(length_s, silences["passage_nm"].to_numpy() / _PASSAGE_KN * 3600),
-        "heard": np.minimum(longest(stretch_s), unless(silences["goes_on"].to_numpy())),
-        "left_area": unless(edge[0] & edge[1]),
-        "between_extracts": np.minimum(longest(stretch_s - cut_s), unless(ended)),
-        "feed_outage": longest(stretch_s - cut_s - down_s),
-        "out_of_range": unless((edge[0] | rim[0]) & (edge[1] | rim[1])),
-    }
-    left = np.array(list(left_s.values()))
-    little = (left < min_h * 3600) | (left <= POLLS * usual_s)
-    cause = np.where(little.any(axis=0), np.array(list(left_s))[little.argmax(axis=0)], "")
-    unexplained_s = np.where(left.min(axis=0) <= POLLS * usual_s, 0.0, left.min(axis=0))
-    return pd.DataFrame({"hours": length_s / 3600, "unexplained_h": unexplained_s / 3600, "cause": cause})
-
-
-def _lost_s(stretches: pd.DataFrame, vessel_id: np.ndarray, found: Survey) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The seconds of each stretch that lie in a cut, and in an outage; and whether coverage was given for it."""
-    feed, coverage = found.feed, found.coverage
-    start_s, end_s = stretches["start_s"].to_numpy(), stretches["end_s"].to_numpy()
-    cut_s, down_s, covered = np.zeros((3, len(stretches)))
-    groups: list[tuple[np.ndarray, Periods | None]] = [(np.arange(len(stretches)), coverage.fleet)]
-    if coverage.vessels:
-        rows_of = stretches.groupby(vessel_id).indices
-        groups += [(rows, coverage.vessels[vessel]) for vessel, rows in rows_of.items() if vessel in coverage.vessels]
-    for rows, periods in groups:
-        # A cut that the fleet shows, in a period that the user says is covered, was an outage.
-        cuts = feed.cuts | feed.empty if periods is None else ~periods
-        cut_s[rows], covered[rows] = cuts.overlap_s(start_s[rows], end_s[rows]), periods is not None
-        down_s[rows] = (cuts | feed.cuts | feed.outages).overlap_s(start_s[rows], end_s[rows]) - cut_s[rows]
-    return cut_s, down_s + feed.blind.end_overlap_s(start_s, end_s), covered
+    first, last, chart = ends_of(silences, "before"), ends_of(silences, "after"), found.coast.chart
+    both = Ends(*np.hstack([first, last]))
+    edges = find_edges(extents, both, np.tile(usual_s, 2), np.tile(track, 2), chart)
+    left = (at_edge(edges, first, usual_s, chart) | at_edge(edges, last, usual_s, chart))[closed]
+    rim = find_rim(sample, first.where(closed), last.where(closed), track[closed], left, found.coast)
+    return replace(found, edges=edges, rim=rim)
 
 
 def _is_outage(silences: pd.DataFrame) -> pd.Series:
@@ -261,26 +178,6 @@ def _refine(default: Reception, tracks: pd.DataFrame, outages: pd.DataFrame) -> 
     return Reception(
         refined(default.class_a, ~is_b & ~is_vms), refined(default.class_b, is_b), refined(default.vms, is_vms)
     )
-
-
-@njit(cache=True, nogil=True)
-def _cut(
-    track: np.ndarray, start_s: np.ndarray, end_s: np.ndarray, heard_starts: np.ndarray, heard_s: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Stretches of under half an hour are left out, but for each silence's last."""
-    of, starts, ends = [0][:0], [0.0][:0], [0.0][:0]
-    for k in range(len(track)):
-        times, since = heard_s[heard_starts[track[k]] : heard_starts[track[k] + 1]], start_s[k]
-        for time in times[np.searchsorted(times, since, side="right") : np.searchsorted(times, end_s[k])]:
-            if time - since >= 1800:
-                of.append(k)
-                starts.append(since)
-                ends.append(time)
-            since = time
-        of.append(k)
-        starts.append(since)
-        ends.append(end_s[k])
-    return np.array(of), np.array(starts), np.array(ends)
 
 
 @njit(cache=True, nogil=True)

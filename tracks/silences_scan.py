@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from numba import njit
 
+from darkwake.maps.chart import Chart
 from darkwake.maps.geodesy import distance_nm, offset
 from darkwake.tracks.batch import TrackBatch
 from darkwake.tracks.coast import Coast
@@ -20,6 +21,7 @@ POLLS = 3.25
 _PORT_NM = 3.0  # Listed ports are points, often a mile or two from the quay.
 _BEACH_NM = 2.0  # Most fishing harbours are in no list, and the bundled coast is this far out.
 _APPROACH_NM = 10.0
+_LINE_NM = 10.0
 _VMS_S = 7200.0
 _NEIGHBOURS = 5
 _FEWEST_INTERVALS = 4
@@ -36,6 +38,19 @@ class Ends(NamedTuple):
     def ahead(self, run_nm: float | np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         course = np.radians(self.course_deg)
         return offset(self.lon, self.lat, run_nm * np.sin(course), run_nm * np.cos(course))
+
+    def within_reach(self, usual_s: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Where each vessel would be after missing a few reports."""
+        return self.ahead(self.speed_kn * (1.2 * usual_s + np.clip(4 * usual_s, 900, 3600)) / 3600)
+
+    def entering(self, chart: Chart | None) -> np.ndarray:
+        """Whether each vessel is by the zone's border and not on its way out, which is what going dark looks like."""
+        if chart is None:
+            return np.zeros(len(self.lon), bool)
+        here = chart.grid.between(chart.border_nm, self.lon, self.lat)
+        closing = chart.grid.between(chart.border_nm, *self.ahead(1.0)) < here
+        by_line = (np.abs(here) <= _LINE_NM) & chart.grid.covers(self.lon, self.lat)
+        return by_line & np.where(self.speed_kn >= UNDER_WAY_KN, closing, here > 0)
 
     def where(self, chosen: np.ndarray) -> "Ends":
         return Ends(*(column[chosen] for column in self))
