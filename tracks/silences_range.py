@@ -25,8 +25,8 @@ _VOID_NM = 30.0  # Unheard water must have room for a circle of this radius: les
 _LONGEST_RANGE_NM = 120.0
 _BANDS_NM = np.array([1.0, 2.0, 3.0, 4.0, 6.0, 8.0, 10.0, 12.0, 15.0])
 _RATIO = 1.5  # Silences with both ends in the band, for each hour heard there, against all others.
-_CHANCE = 1e-4
-_SHARE = 0.5
+# The share of the band's visitors that vanish there, and the chance of so many silences by luck: either pair will do.
+_EVIDENCE = ((0.5, 1e-4), (0.9, 0.02))
 
 
 class Sample:
@@ -76,7 +76,7 @@ def find_rim(
     heard_nm = rim.depth_nm(lon, lat)
     lost_nm = np.maximum(rim.depth_nm(first.lon, first.lat), rim.depth_nm(last.lon, last.lat))
     counted = ~at_edge & ~first.entering(coast.chart)
-    best, best_chance = None, np.log(_CHANCE)
+    best, best_chance = None, 0.0
     for band_nm in _BANDS_NM:
         time_share, lost, total = np.mean(heard_nm <= band_nm), counted & (lost_nm <= band_nm), counted.sum()
         if len(np.unique(track[lost])) < WITNESSES or not 0 < time_share < 1:
@@ -85,7 +85,8 @@ def find_rim(
         # Where some go dark and the rest are heard throughout, the receivers are not at fault.
         share = np.isin(np.unique(sampled[heard_nm <= band_nm]), track[lost_nm <= band_nm + 3]).mean()
         chance = max(stats.binom.logsf(lost.sum() - 1, total, time_share), -1e9)
-        if odds >= _RATIO and share > _SHARE and chance <= best_chance:
+        shown = any(share > least and chance < np.log(most) for least, most in _EVIDENCE)
+        if odds >= _RATIO and shown and chance <= best_chance:
             best, best_chance = Rim(rim.centres, rim.radius_nm, float(band_nm)), chance
     return best
 

@@ -36,7 +36,7 @@ def wanderer(vessel, hours=120, start=0, **options):
     """Turns every six hours, somewhere in mid-Atlantic."""
     rng = np.random.default_rng(vessel)
     hour = np.linspace(start, start + hours, hours // 6 + 1)
-    place = [-30, 10] + rng.uniform(-1, 1, 2) + np.cumsum(rng.normal(0, 0.2, (len(hour), 2)), axis=0)
+    place = rng.uniform([-31, 9], [-29, 11]) + np.cumsum(rng.normal(0, 0.2, (len(hour), 2)), axis=0)
     return voyage(vessel, np.c_[hour, place], **options)
 
 
