@@ -1,7 +1,7 @@
 """Speed of the reception model, of explaining silences and of finding events, beside DuckDB and MovingPandas.
 
-The fleet is copies of the border benchmark's study set, each later than the last. Times are CPU seconds on tracks that
-are clean and in memory.
+The fleet is copies of the border benchmark's study set, each later than the last, in which one boat in a hundred has
+an escort to meet. Times are CPU seconds on tracks that are clean and in memory.
 
 python benchmarks/events_speed.py --data FOLDER [--rows 10000000]
 """
@@ -30,7 +30,9 @@ WITH steps AS (
     SELECT *, lead(t) OVER w AS t2, lead(lon) OVER w AS lon2, lead(lat) OVER w AS lat2
     FROM fixes WINDOW w AS (PARTITION BY id ORDER BY t)
 ), spread AS (
-    SELECT *, unnest(range(ceil(t / 600)::BIGINT, ceil(t2 / 600)::BIGINT)) AS tick FROM steps WHERE t2 - t < 3600
+    SELECT *, unnest(range(ceil(t / 600)::BIGINT, ceil(t2 / 600)::BIGINT)) AS tick,
+        60 * sqrt((lat2 - lat) ^ 2 + ((lon2 - lon) * cos(radians(lat))) ^ 2) / (t2 - t) * 3600 AS kn
+    FROM steps WHERE t2 - t < 3600
 ), ticks AS MATERIALIZED (
     SELECT id, tick, kn, lon + (lon2 - lon) * (tick * 600 - t) / (t2 - t) AS x,
         lat + (lat2 - lat) * (tick * 600 - t) / (t2 - t) AS y, floor(y / 0.005)::INT AS band
@@ -88,7 +90,10 @@ def main() -> None:
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--rows", type=int, default=10_000_000)
     arguments, chart = parser.parse_args(), load_chart()
-    batch = TrackBatch.from_frame(read_tracks(arguments.data / "ranking/border_dev.parquet"))
+    real = read_tracks(arguments.data / "ranking/border_dev.parquet")
+    escorts = real[real["vessel_id"].str.endswith("00")]
+    escorts = escorts.assign(vessel_id=escorts["vessel_id"] + "e", lat=escorts["lat"] + 0.002)
+    batch = TrackBatch.from_frame(pd.concat([real, escorts]))
     fleet = copies(batch, arguments.rows)
     rows = len(fleet) * len(batch.time_s)
     events_of(lambda: [batch], chart=chart)  # Loads the kernels.
@@ -109,15 +114,7 @@ def main() -> None:
 
     track = np.repeat(np.arange(len(batch.tracks)), np.diff(batch.starts))
     fixes = pd.concat(
-        pd.DataFrame(
-            {
-                "id": track + k * len(batch.tracks),
-                "t": part.time_s,
-                "lon": part.lon,
-                "lat": part.lat,
-                "kn": part.speed_kn,
-            }
-        )
+        pd.DataFrame({"id": track + k * len(batch.tracks), "t": part.time_s, "lon": part.lon, "lat": part.lat})
         for k, part in enumerate(fleet)
     )
     counts: list[int] = []

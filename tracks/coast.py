@@ -22,7 +22,8 @@ class Coast:
     def __init__(self, chart: Chart | None = None, ports: pd.DataFrame | None = None) -> None:
         self.chart = chart
         charted = pd.DataFrame(list(chart.ports), columns=["name", "lon", "lat"]) if chart else None
-        best, *others = (table[["name", "lon", "lat"]] for table in (ports, charted, world_ports()) if _has_rows(table))
+        given = [table for table in (ports, charted, world_ports()) if table is not None and len(table)]
+        best, *others = (table[["name", "lon", "lat"]] for table in given)
         for table in others:
             apart_nm, _ = KDTree(_points(best)).query(_points(table), distance_upper_bound=_SAME_PORT_NM)
             best = pd.concat([best, table[np.isinf(apart_nm)]])
@@ -70,10 +71,6 @@ def _places(lon: np.ndarray, lat: np.ndarray, step_deg: float) -> tuple[np.ndarr
     column, row = (np.rint((degrees + 360) / step_deg).astype(np.int64) for degrees in (lon, lat))
     which, places = pd.factorize(row * _ROW + column)
     return which, places % _ROW * step_deg - 360, places // _ROW * step_deg - 360
-
-
-def _has_rows(table: pd.DataFrame | None) -> bool:
-    return table is not None and len(table) > 0
 
 
 def _points(ports: pd.DataFrame) -> np.ndarray:

@@ -13,6 +13,7 @@ from darkwake.tracks.reception import FADE_H, OUTAGE_H, ClassReception, Receptio
 _MOORED_KN = 0.5
 _SAME_BERTH_NM = 1.0
 _BIASED = ("interval_s", "fades_per_day")
+_PRIOR_SPREAD = 0.7
 _FEW = 20  # Reports that a vessel needs before its own interval says anything.
 
 
@@ -22,12 +23,14 @@ def fit_rates(counts: np.ndarray, days: np.ndarray, prior: tuple[float, float] |
     `prior` is a mean and a shape, which a few vessels hardly move and a fleet overrules.
     """
 
+    # Vessels with the same count in about the same time are weighed once.
+    alike = pd.DataFrame({"count": counts, "days": days}).groupby([counts, np.rint(20 * np.log(days + 1e-9))])
+    (count, heard_days), weight = alike.mean().to_numpy().T, alike.size().to_numpy()
+
     def cost(logs: np.ndarray) -> float:
         mean, shape = np.exp(logs)
-        pull = (
-            0.0 if prior is None else np.sum((logs - np.log(np.maximum(prior, 1e-6))) ** 2 / [2 * 0.7**2, 2 * 0.7**2])
-        )
-        return pull - stats.nbinom.logpmf(counts, shape, shape / (shape + mean * days + 1e-12)).sum()
+        pull = 0.0 if prior is None else np.sum((logs - np.log(np.maximum(prior, 1e-6))) ** 2) / (2 * _PRIOR_SPREAD**2)
+        return pull - weight @ stats.nbinom.logpmf(count, shape, shape / (shape + mean * heard_days + 1e-12))
 
     start = np.log([(counts.sum() + 0.5) / (days.sum() + 1.0), 1.0])
     mean, shape = np.exp(optimize.minimize(cost, start, bounds=[(-9.0, 6.0), (-3.0, 3.0)]).x)

@@ -59,7 +59,8 @@ def find_edges(
     crossing &= ((ends.speed_kn >= UNDER_WAY_KN) & ~ends.entering(chart))[:, None]
     for side in range(len(edges)):
         # At a cut, those who come furthest vanish. At the mere limit of a fleet's work, most turn back.
-        witnesses = np.cumsum(np.isin(np.argsort(-extents[:, side], kind="stable"), track[crossing[:, side]]))
+        vanished = np.bincount(track[crossing[:, side]], minlength=len(extents)) > 0
+        witnesses = np.cumsum(vanished[np.argsort(-extents[:, side])] if vanished.sum() >= WITNESSES else [])
         if not np.any((witnesses >= WITNESSES) & (2 * witnesses > np.arange(len(witnesses)) + 1)):
             edges[side] = np.nan
     return edges
@@ -69,7 +70,7 @@ def at_edge(edges: np.ndarray, ends: Ends, usual_s: np.ndarray, chart: Chart | N
     """Whether each vessel would have left the area within a missed report or two."""
     if np.isnan(edges).all():
         return np.zeros(len(usual_s), bool)
-    return _crossing(ends, ends.within_reach(usual_s), _BY_EDGE_NM, edges, chart).any(axis=1)
+    return _crossing(ends, ends.within_reach(usual_s), _BY_EDGE_NM, edges, chart).sum(axis=1) > 0
 
 
 def _crossing(

@@ -51,19 +51,18 @@ class Survey:
 
 def with_vessels(silences: pd.DataFrame, batch: TrackBatch) -> pd.DataFrame:
     """Add `vessel_id`, and `goes_on`: the silence is open, but a later hull carries the id, and may be the same one."""
-    vessel_id = batch.tracks["vessel_id"].to_numpy(object)[silences["track"]]
-    latest_s = (
-        silences["start_s"].groupby(pd.factorize(batch.tracks["vessel_id"])[0][silences["track"]]).transform("max")
-    )
-    return silences.assign(vessel_id=vessel_id, goes_on=(silences["after"] < 0) & (silences["start_s"] < latest_s))
+    track, start_s, ids = silences["track"].to_numpy(), silences["start_s"].to_numpy(), batch.tracks["vessel_id"]
+    vessel, latest_s = pd.factorize(ids)[0][track], np.full(len(ids), -np.inf)
+    np.maximum.at(latest_s, vessel, start_s)
+    goes_on = (silences["after"].to_numpy() < 0) & (start_s < latest_s[vessel])
+    return silences.assign(vessel_id=ids.array.take(track), goes_on=goes_on)
 
 
 def unheard_stretches(batch: TrackBatch, silences: pd.DataFrame) -> pd.DataFrame:
     """Each silence, cut at its messages without a position: `silence`, `start_s`, `end_s`."""
-    columns = (silences[name].to_numpy() for name in ("track", "start_s", "end_s"))
-    return pd.DataFrame(
-        dict(zip(("silence", "start_s", "end_s"), _cut(*columns, batch.heard_starts, batch.heard_s), strict=True))
-    )
+    track, start_s, end_s = (silences[name].to_numpy() for name in ("track", "start_s", "end_s"))
+    of, start_s, end_s = _cut(track, start_s, end_s, batch.heard_starts, batch.heard_s)
+    return pd.DataFrame({"silence": of, "start_s": start_s, "end_s": end_s})
 
 
 def explain(silences: pd.DataFrame, stretches: pd.DataFrame, found: Survey, min_h: float) -> pd.DataFrame:
@@ -71,7 +70,7 @@ def explain(silences: pd.DataFrame, stretches: pd.DataFrame, found: Survey, min_
     start_s, end_s, usual_s = (silences[name].to_numpy() for name in ("start_s", "end_s", "usual_s"))
     length_s, is_open, chart = end_s - start_s, silences["after"].to_numpy() < 0, found.coast.chart
     of, stretch_s = stretches["silence"].to_numpy(), (stretches["end_s"] - stretches["start_s"]).to_numpy()
-    cut_s, down_s, covered = _lost_s(stretches, silences["vessel_id"].to_numpy()[of], found)
+    cut_s, down_s, covered = _lost_s(stretches, silences["vessel_id"], found)
 
     def longest(seconds: np.ndarray) -> np.ndarray:
         most = np.zeros(len(silences))
@@ -101,19 +100,19 @@ def explain(silences: pd.DataFrame, stretches: pd.DataFrame, found: Survey, min_
     }
     left = np.array(list(left_s.values()))
     little = (left < min_h * 3600) | (left <= POLLS * usual_s)
-    cause = np.where(little.any(axis=0), np.array(list(left_s))[little.argmax(axis=0)], "")
+    cause = pd.array([*left_s, ""], "str").take(np.where(little.any(axis=0), little.argmax(axis=0), len(left_s)))
     unexplained_s = np.where(left.min(axis=0) <= POLLS * usual_s, 0.0, left.min(axis=0))
     return pd.DataFrame({"hours": length_s / 3600, "unexplained_h": unexplained_s / 3600, "cause": cause})
 
 
-def _lost_s(stretches: pd.DataFrame, vessel_id: np.ndarray, found: Survey) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _lost_s(stretches: pd.DataFrame, vessel_id: pd.Series, found: Survey) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The seconds of each stretch that lie in a cut, and in an outage; and whether coverage was given for it."""
     feed, coverage = found.feed, found.coverage
     start_s, end_s = stretches["start_s"].to_numpy(), stretches["end_s"].to_numpy()
     cut_s, down_s, covered = np.zeros((3, len(stretches)))
     groups: list[tuple[np.ndarray, Periods | None]] = [(np.arange(len(stretches)), coverage.fleet)]
     if coverage.vessels:
-        rows_of = stretches.groupby(vessel_id).indices
+        rows_of = stretches.groupby(vessel_id.array.take(stretches["silence"])).indices
         groups += [(rows, coverage.vessels[vessel]) for vessel, rows in rows_of.items() if vessel in coverage.vessels]
     for rows, periods in groups:
         # A cut that the fleet shows, in a period that the user says is covered, was an outage.

@@ -7,7 +7,6 @@ working. It is the receivers' rim if vessels fall silent more often along it tha
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 from numba import njit
 from scipy import stats
 from scipy.spatial import KDTree
@@ -33,15 +32,16 @@ class Sample:
     """An even sample of where vessels were heard moving, which is the same however they are split into batches."""
 
     def __init__(self) -> None:
-        self.rows = pd.DataFrame({"track": np.empty(0, int)} | dict.fromkeys(("lon", "lat", "draw"), np.empty(0)))
+        self.track, self.lon, self.lat, self._draw = np.empty(0, int), np.empty(0), np.empty(0), np.empty(0)
 
     def add(self, batch: TrackBatch, earlier_tracks: int) -> None:
-        limit = self.rows["draw"].max() if len(self.rows) == _SAMPLE else 1.0
+        limit = self._draw.max() if len(self._draw) == _SAMPLE else 1.0
         rows, draw = _draw(batch.time_s, batch.lon, batch.lat, batch.speed_kn, limit)
+        track = np.searchsorted(batch.starts, rows, side="right") - 1 + earlier_tracks
+        draw = np.r_[self._draw, draw]
         kept = np.argpartition(draw, _SAMPLE)[:_SAMPLE] if len(draw) > _SAMPLE else slice(None)
-        track = np.searchsorted(batch.starts, rows[kept], side="right") - 1 + earlier_tracks
-        fresh = {"track": track, "lon": batch.lon[rows[kept]], "lat": batch.lat[rows[kept]], "draw": draw[kept]}
-        self.rows = pd.concat([self.rows, pd.DataFrame(fresh)], ignore_index=True).nsmallest(_SAMPLE, "draw")
+        self.track, self._draw = np.r_[self.track, track][kept], draw[kept]
+        self.lon, self.lat = np.r_[self.lon, batch.lon[rows]][kept], np.r_[self.lat, batch.lat[rows]][kept]
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,11 +69,10 @@ def find_rim(
     """From the two ends of the fleet's unexplained silences. Those `at_edge` left the export's area."""
     if len(np.unique(track[~at_edge])) < WITNESSES:
         return None
-    lon, lat, sampled = (sample.rows[name].to_numpy() for name in ("lon", "lat", "track"))
-    rim = _outline(lon, lat, coast)
+    rim = _outline(sample.lon, sample.lat, coast)
     if rim is None:
         return None
-    heard_nm = rim.depth_nm(lon, lat)
+    heard_nm = rim.depth_nm(sample.lon, sample.lat)
     lost_nm = np.maximum(rim.depth_nm(first.lon, first.lat), rim.depth_nm(last.lon, last.lat))
     counted = ~at_edge & ~first.entering(coast.chart)
     best, best_chance = None, 0.0
@@ -83,7 +82,7 @@ def find_rim(
             continue
         odds = lost.sum() / max(total - lost.sum(), 0.5) / (time_share / (1 - time_share))
         # Where some go dark and the rest are heard throughout, the receivers are not at fault.
-        share = np.isin(np.unique(sampled[heard_nm <= band_nm]), track[lost_nm <= band_nm + 3]).mean()
+        share = np.isin(np.unique(sample.track[heard_nm <= band_nm]), track[lost_nm <= band_nm + 3]).mean()
         chance = max(stats.binom.logsf(lost.sum() - 1, total, time_share), -1e9)
         shown = any(share > least and chance < np.log(most) for least, most in _EVIDENCE)
         if odds >= _RATIO and shown and chance <= best_chance:
@@ -96,7 +95,8 @@ def _outline(lon: np.ndarray, lat: np.ndarray, coast: Coast) -> Rim | None:
     if not len(lon):
         return None
     heard = KDTree(on_sphere(lon, lat), balanced_tree=False)
-    _, thinned = np.unique(np.rint(lon * 10) * 4000 + np.rint(lat * 10), return_index=True)
+    order = np.argsort(lon)
+    thinned = order[np.unique(np.rint(lon * 10)[order] * 4000 + np.rint(lat * 10)[order], return_index=True)[1]]
     shore_nm = coast.shore_nm(lon[thinned], lat[thinned])
     in_range = shore_nm <= _LONGEST_RANGE_NM
     thinned, shore_nm = thinned[in_range], shore_nm[in_range]

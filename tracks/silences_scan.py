@@ -125,6 +125,7 @@ def _scan(
     starts: np.ndarray, time_s: np.ndarray, min_s: float, until_s: float
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     tracks, befores, afters, usuals = [0][:0], [0][:0], [0][:0], [0.0][:0]
+    scratch = np.empty(2 * _NEIGHBOURS + 1)
     for track in range(len(starts) - 1):
         first = starts[track]
         stop = first + np.searchsorted(time_s[first : starts[track + 1]], until_s, side="right")
@@ -134,7 +135,7 @@ def _scan(
                 tracks.append(track)
                 befores.append(row)
                 afters.append(row + 1 if row + 1 < stop else -1)
-                nearby_s = _nearby_interval_s(time_s[first:stop], row - first)
+                nearby_s = _nearby_interval_s(time_s[first:stop], row - first, scratch)
                 usuals.append(max(typical_s, min(nearby_s, _VMS_S)) if stop - first > _FEWEST_INTERVALS else np.nan)
     return np.array(tracks), np.array(befores), np.array(afters), np.array(usuals)
 
@@ -149,8 +150,12 @@ def _rare_interval_s(time_s: np.ndarray, rare_s: float) -> float:
 
 
 @njit(cache=True)
-def _nearby_interval_s(time_s: np.ndarray, row: int) -> float:
+def _nearby_interval_s(time_s: np.ndarray, row: int, steps: np.ndarray) -> float:
     """The median of the intervals around the one after `row`: a feed may be dense inshore and two-hourly beyond."""
-    near = time_s[max(row - _NEIGHBOURS, 0) : row + _NEIGHBOURS + 2]
-    steps = np.sort(near[1:] - near[:-1])
-    return steps[(len(steps) - 1) // 2] if len(steps) else 0.0
+    first, count = max(row - _NEIGHBOURS, 0), 0
+    for k in range(first, min(row + _NEIGHBOURS + 1, len(time_s) - 1)):
+        place, count = count, count + 1
+        while place and steps[place - 1] > time_s[k + 1] - time_s[k]:
+            steps[place], place = steps[place - 1], place - 1
+        steps[place] = time_s[k + 1] - time_s[k]
+    return steps[(count - 1) // 2] if count else 0.0

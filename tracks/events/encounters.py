@@ -92,7 +92,7 @@ class Encounters:
 @njit(cache=True, nogil=True)
 def _pair(records: np.ndarray, within_nm: float, slow_kn: float) -> np.ndarray:
     """Sweep each tick's vessels from south to north, and carry on the piece of each pair that is close."""
-    pieces, count, latest = np.zeros(1024, _PIECE), 0, {(0, 0): 0}
+    pieces, count, latest = np.zeros(1024, _PIECE), 0, {(np.int64(0), np.int64(0)): 0}
     within_deg = within_nm / NM_PER_DEG
     for k in range(len(records)):
         one = records[k]

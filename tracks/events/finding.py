@@ -102,14 +102,16 @@ def events_of(
     _check_kinds(kinds)
     reception, listed = ReceptionMap(), Coast(chart, ports)
     berths = [pd.DataFrame(columns=["lon", "lat"], dtype=float)]
+    silent = "gap" in kinds or "suspected_disabling" in kinds
 
-    def tallied() -> Iterator[TrackBatch]:
+    def first_pass() -> Iterator[TrackBatch]:
         for batch in batches():
-            reception.add(batch)
             berths.append(find_berths(batch, listed, rules))
-            yield batch
+            if silent:
+                reception.add(batch)
+                yield batch
 
-    fleet = survey(tallied(), chart, coverage, ports=ports)
+    fleet = survey(first_pass(), chart, coverage, ports=ports)
     coast = with_harbours(listed, pd.concat(berths))
     finders: dict[str, Callable[[TrackBatch], pd.DataFrame]] = {
         "gap": lambda batch: find_gaps(batch, fleet, rules),

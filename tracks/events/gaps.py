@@ -37,7 +37,8 @@ def find_gaps(batch: TrackBatch, fleet: Survey, rules: EventRules) -> pd.DataFra
 
 
 def find_disabling(batch: TrackBatch, fleet: Survey, reception: ReceptionMap, rules: EventRules) -> pd.DataFrame:
-    silences = find_silences(batch, fleet, min_h=rules.disabling_h).query("cause == ''")
+    silences = find_silences(batch, fleet, min_h=rules.disabling_h)
+    silences = silences[silences["cause"] == ""]
     track, before = silences["track"].to_numpy(), silences["before"].to_numpy()
     positions = _positions_before(batch.starts[track], before, batch.time_s, rules.disabling_before_h * 3600)
     suspected = (
@@ -51,9 +52,11 @@ def find_disabling(batch: TrackBatch, fleet: Survey, reception: ReceptionMap, ru
 def _as_events(event: str, batch: TrackBatch, silences: pd.DataFrame) -> pd.DataFrame:
     details = {name: silences[name].to_numpy() for name in ("end_s", "unexplained_h", "cause")}
     after = silences["after"].to_numpy()
+    details["end_lon"], details["end_lat"] = (
+        np.where(after < 0, np.nan, axis[after]) for axis in (batch.lon, batch.lat)
+    )
     events = between_rows(event, batch, silences["before"].to_numpy(), after, open=after < 0, **details)
-    events.loc[after < 0, ["end_lon", "end_lat"]] = np.nan
-    moved_nm = distance_nm(events["lon"], events["lat"], events["end_lon"], events["end_lat"])
+    moved_nm = distance_nm(*(events[name].to_numpy() for name in ("lon", "lat", "end_lon", "end_lat")))
     return events.assign(speed_kn=moved_nm / silences["hours"].to_numpy())
 
 

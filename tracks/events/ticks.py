@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from darkwake.maps.geodesy import distance_nm, wrap_deg
+from darkwake.maps.geodesy import NM_PER_DEG, wrap_deg
 from darkwake.tracks.batch import TrackBatch
 
 TICK_S = 600
@@ -55,6 +55,8 @@ def _fill(
     starts: np.ndarray, time_s: np.ndarray, lon: np.ndarray, lat: np.ndarray, silence_s: float, out: Ticks
 ) -> None:
     k, unbroken = 0, False
+    tracks, ticks, lons, lats, speeds_kn = out
+    last_x = last_y = scale_lat = scale = np.nan
     for track in range(len(starts) - 1):
         for row in range(starts[track], starts[track + 1]):
             first, stop, joined = _ticks_from(time_s, row, starts[track + 1], silence_s)
@@ -63,7 +65,10 @@ def _fill(
                 share = (tick * TICK_S - time_s[row]) / (time_s[to] - time_s[row]) if joined else 0.0
                 x = wrap_deg(lon[row] + share * wrap_deg(lon[to] - lon[row]))
                 y = lat[row] + share * (lat[to] - lat[row])
-                speed_kn = distance_nm(out.lon[k - 1], out.lat[k - 1], x, y) * 3600 / TICK_S if unbroken else np.nan
-                out.track[k], out.tick[k], out.lon[k], out.lat[k], out.speed_kn[k] = track, tick, x, y, speed_kn
-                k, unbroken = k + 1, True
+                if not abs(y - scale_lat) < 0.01:
+                    scale_lat, scale = y, np.cos(np.radians(y))
+                step_deg = np.sqrt((wrap_deg(x - last_x) * scale) ** 2 + (y - last_y) ** 2)
+                speed_kn = step_deg * (NM_PER_DEG * 3600 / TICK_S) if unbroken else np.nan
+                tracks[k], ticks[k], lons[k], lats[k], speeds_kn[k] = track, tick, x, y, speed_kn
+                k, unbroken, last_x, last_y = k + 1, True, x, y
             unbroken &= joined
