@@ -16,10 +16,10 @@ from rich.progress import Progress
 from darkwake.tracks.batch import POSITION_ARRAYS, TrackBatch
 from darkwake.tracks.cleaning.assembly import clean
 from darkwake.tracks.cleaning.reach import Limits
+from darkwake.tracks.cleaning.speeds import check_speeds, speed_ratios
 from darkwake.tracks.reading.options import ReadOptions
 from darkwake.tracks.reading.reader import Reader, Sources, in_threads
 from darkwake.tracks.sorting import Gathered, Scratch, Sorter, Stored
-from darkwake.tracks.cleaning.speeds import check_speeds, speed_ratios
 from darkwake.tracks.writing import track_writer
 
 BATCH_ROWS = 1_000_000
@@ -112,7 +112,7 @@ def _assemble(reader: Reader, done: list[_Done]) -> Fleet:
     if account["wild position"] > max(0.1 * account["kept"], 5):
         notes.append(
             f"{account['wild position']:,} positions don't fit their vessel's track, which is unusually many. "
-            "Check that the id and time columns are the right ones (--column) and that all files use one time zone."
+            "The times or ids may be wrong: check their columns (--column), and that all files use one time zone."
         )
     ends = [time_s for batch in done for time_s in batch.span_s]
     return Fleet(

@@ -5,8 +5,6 @@ import json
 import os
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from functools import reduce
-from operator import xor
 from pathlib import Path
 from typing import IO, Any
 
@@ -18,6 +16,7 @@ import pyarrow.parquet as pq
 
 from darkwake.files import InputError, new_file
 from darkwake.tracks.batch import TrackBatch, starts_of, to_timestamps
+from darkwake.tracks.reading import reports
 from darkwake.tracks.reading.formats import to_arrow
 from darkwake.tracks.reading.values import FORMULA_STARTS, is_text
 
@@ -26,6 +25,7 @@ FORMAT_VERSION = "1"
 HEARD_STEP_S = 600
 """A cleaned file keeps enough of the times without a position for every longer silence to stay exact."""
 _TEXT_ROWS = 100_000
+_NOT_AVAILABLE = {"lon": 181.0, "lat": 91.0, "speed_kn": 102.3, "course_deg": 360.0}
 
 
 def _joined(*parts: Any) -> pa.Array:
@@ -142,41 +142,45 @@ class _GeoJson(_Format):
         self.stream.write(b"\n]}\n")
 
 
+def _side_by_side(*parts: bytes | np.ndarray) -> np.ndarray:
+    """Rows of bytes, from fixed text and from other rows of bytes."""
+    count = next(len(part) for part in parts if isinstance(part, np.ndarray))
+    return np.hstack(
+        [np.tile(np.frombuffer(part, np.uint8), (count, 1)) if isinstance(part, bytes) else part for part in parts]
+    )
+
+
+def _checked(text: np.ndarray) -> np.ndarray:
+    """Rows of bytes, each with NMEA's checksum after it."""
+    checksum = np.bitwise_xor.reduce(text, axis=1, keepdims=True)
+    return _side_by_side(text, b"*", np.frombuffer(b"0123456789ABCDEF", np.uint8)[np.hstack(np.divmod(checksum, 16))])
+
+
 class _Nmea(_Format):
     """Position reports of class A or B, each after a tag block with its time."""
 
     def write_part(self, frame: pd.DataFrame) -> None:
-        from pyais import encode_dict
-
         ids = frame["vessel_id"].astype("str")
         for wrong in ids[~ids.str.fullmatch(r"[0-9]{9}|10[0-6][0-9]{7}")].head(1):
             raise InputError(
                 f"NMEA needs ids of nine digits, and {wrong!r} is not one. Write .csv or .parquet instead."
             )
-        millis = pd.DatetimeIndex(pd.to_datetime(frame["timestamp"], utc=True)).as_unit("ms").asi8
-        rows = frame.reindex(columns=["lon", "lat", "speed_kn", "course_deg", "transponder"])
-        rows = rows.fillna({"lon": 181.0, "lat": 91.0, "speed_kn": 102.3, "course_deg": 360.0})
-        lines = []
-        for mmsi, ms, (lon, lat, speed_kn, course_deg, transponder) in zip(
-            ids, millis.tolist(), rows.itertuples(index=False), strict=True
-        ):
-            report = {
-                "type": 18 if transponder == "B" else 1,
-                "mmsi": int(mmsi),
-                "lon": lon,
-                "lat": lat,
-                "heading": 511,
-            }
-            # pyais cuts tenths off rather than rounding them.
-            course_deg = course_deg if course_deg == 360 else round(course_deg, 1) % 360
-            report |= {
-                "speed": round(min(speed_kn, 102.3), 1) + 0.01,
-                "course": course_deg + 0.01,
-                "second": ms // 1000 % 60,
-            }
-            tag = f"c:{ms // 1000}"
-            lines.append(f"\\{tag}*{reduce(xor, tag.encode()):02X}\\{encode_dict(report, sentence_type='VDM')[0]}\n")
-        self.stream.write("".join(lines).encode())
+        if not len(frame):
+            return
+        seconds = pd.DatetimeIndex(pd.to_datetime(frame["timestamp"], utc=True)).as_unit("s").asi8
+        rows = frame.reindex(columns=[*TRACK_COLUMNS[2:], "transponder"])
+        rows = rows.assign(speed_kn=rows["speed_kn"].clip(0, 102.3), course_deg=rows["course_deg"].round(1) % 360)
+        fields = {name: rows[name].to_numpy(float, na_value=absent) for name, absent in _NOT_AVAILABLE.items()}
+        fields["message_type"] = np.where(rows["transponder"] == "B", reports.CLASS_B, 1)
+        fields |= {
+            "mmsi": ids.astype("int64").to_numpy(),
+            "heading_deg": np.full(len(frame), 511),
+            "second": seconds % 60,
+        }
+        digits = (seconds[:, None] // 10 ** np.arange(9, -1, -1) % 10 + ord("0")).astype(np.uint8)
+        tag = _checked(_side_by_side(b"c:", digits))
+        sentence = _checked(_side_by_side(b"AIVDM,1,1,,A,", reports.encode(fields), b",0"))
+        self.stream.write(_side_by_side(b"\\", tag, b"\\!", sentence, b"\n").tobytes())
 
 
 _FORMATS = {".parquet": _Parquet, ".csv": _Csv, ".geojson": _GeoJson, ".nmea": _Nmea, ".nm4": _Nmea}

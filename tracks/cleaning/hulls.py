@@ -4,7 +4,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from darkwake.tracks.cleaning.reach import Limits, all_reachable, farther_than, integers, link_cost, reachable, step
+from darkwake.maps.geodesy import distance_nm
+from darkwake.tracks.cleaning.reach import (
+    Fix,
+    Limits,
+    all_reachable,
+    farther_than,
+    hours_between,
+    integers,
+    link_cost,
+    reachable,
+    step,
+)
 from darkwake.tracks.cleaning.strands import follow, is_solid, strand_from
 
 MOST_HULLS = 16
@@ -27,15 +38,22 @@ class _Dispute(NamedTuple):
 
 
 @step
+def _contradict(one: Fix, other: Fix, limits: Limits) -> bool:
+    """Whether it takes two hulls to explain two fixes. A wrong sign explains one that mirrors the other."""
+    if reachable(one, other, limits) or not farther_than(one, other, limits.apart_nm):
+        return False
+    mirrored_nm = distance_nm(abs(one.lon), abs(one.lat), abs(other.lon), abs(other.lat))
+    return mirrored_nm > limits.apart_nm + limits.spike_kn * min(hours_between(one, other, limits), 1.0)
+
+
+@step
 def _dispute(fixes: np.ndarray, own: np.ndarray, other: np.ndarray, limits: Limits) -> _Dispute:
     count, turns, first_s, last_s, after, last_after = 0, 0, 0.0, 0.0, 0, -1
     for fix in own:
         while after < len(other) and other[after] < fix:
             after += 1
         for neighbour in other[max(after - 1, 0) : after + 1]:
-            if not reachable(fixes[fix], fixes[neighbour], limits) and farther_than(
-                fixes[fix], fixes[neighbour], limits.apart_nm
-            ):
+            if _contradict(fixes[fix], fixes[neighbour], limits):
                 first_s, last_s = first_s if count else fixes[fix].time_s, fixes[fix].time_s
                 count, turns, last_after = count + 1, turns + (after != last_after), after
                 break

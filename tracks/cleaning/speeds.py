@@ -8,6 +8,7 @@ from darkwake.files import InputError
 from darkwake.maps.geodesy import distance_nm
 from darkwake.tracks.cleaning.assembly import Cleaned
 from darkwake.tracks.cleaning.reach import kernel
+from darkwake.tracks.reading.columns import Layout
 from darkwake.tracks.reading.options import KNOTS_PER_UNIT
 
 LEAST_RUNS = 8
@@ -58,7 +59,7 @@ def speed_ratios(cleaned: Cleaned) -> dict[int, np.ndarray]:
     return {int(number): part[:: 1 + len(part) // _RUNS_A_TABLE] for number, part in zip(numbers, parts, strict=False)}
 
 
-def check_speeds(name: str, unit: str | None, ratios: Sequence[np.ndarray]) -> list[str]:
+def check_speeds(name: str, layout: Layout, ratios: Sequence[np.ndarray]) -> list[str]:
     """Refuse a table whose speeds are off by a constant factor. If its unit was stated, only give a note."""
     sample = np.concatenate(ratios)
     if len(sample) < LEAST_RUNS:
@@ -68,13 +69,14 @@ def check_speeds(name: str, unit: str | None, ratios: Sequence[np.ndarray]) -> l
     off = (factor > TOLERANCE and low > margin) or (factor < 1 / TOLERANCE and high < 1 / margin)
     if not off or high / low > max(factor, 1 / factor) ** 0.5:
         return []
-    knots = KNOTS_PER_UNIT[unit or "kn"] / factor
+    unit = layout.speed_unit
+    knots = KNOTS_PER_UNIT[unit] / factor
     likely = min(KNOTS_PER_UNIT, key=lambda known: abs(np.log(KNOTS_PER_UNIT[known] / knots)))
-    text = f"{name}: the reported speeds, read as {unit or 'kn'}, are {factor:.2f} times those that the positions give."
+    text = f"{name}: the reported speeds, read as {unit}, are {factor:.2f} times those that the positions give."
     if abs(np.log(KNOTS_PER_UNIT[likely] / knots)) < 0.1:
         text += f" They look like {likely}: pass --speed-unit {likely}."
     else:
         text += " Check the times, or pass --speed-unit derive to take speed from the positions."
-    if unit is None:
-        raise InputError(f"{text} To keep them as they are, pass --speed-unit kn.")
+    if not layout.speed_unit_stated:
+        raise InputError(f"{text} To keep them as they are, pass --speed-unit {unit}.")
     return [text]

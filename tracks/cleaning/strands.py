@@ -71,9 +71,11 @@ def follow(fixes: np.ndarray, limits: Limits) -> np.ndarray:
         if parent[fix] < 0:
             continue
         rival, fork = successor[parent[fix]], fixes[parent[fix]]
-        if rival < 0 or ahead[fix] > ahead[rival]:
-            successor[parent[fix]] = fix
-        elif ahead[fix] == ahead[rival] and link_cost(fork, fixes[fix], limits) < link_cost(fork, fixes[rival], limits):
+        if rival < 0 or ahead[fix] != ahead[rival]:
+            better = rival < 0 or ahead[fix] > ahead[rival]
+        else:
+            better = link_cost(fork, fixes[fix], limits) < link_cost(fork, fixes[rival], limits)
+        if better:
             successor[parent[fix]] = fix
     return successor
 

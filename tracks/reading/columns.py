@@ -19,7 +19,8 @@ _ALIASES = {
     "unixtime timeutc ts t",
     "date": "sidate date dateutc positiondate jour fecha day",
     "time": "sitime time timeutc utctime heure heureutc hora",
-    "lon": "geometrylon lon longitude long lng silong londeg londd longitudedd longitudedeg decimallongitude longitud x",
+    "lon": "geometrylon lon longitude long lng silong londeg londd longitudedd longitudedeg "
+    "decimallongitude longitud x",
     "lat": "geometrylat lat latitude silati latdeg latdd latitudedd latitudedeg decimallatitude latitud y",
     "speed_kn": "speedkn sog speedoverground speed sisp vitesse velocidad",
     "course_deg": "coursedeg cog courseoverground course sihe cap route rumbo",
@@ -45,7 +46,7 @@ class Provider:
     signature: frozenset[str]
     """Columns that together identify it."""
     time_format: str | None = None
-    speed_unit: str | None = None
+    speed_unit: str = "kn"
     transponder: str | None = None
 
 
@@ -65,8 +66,9 @@ class Layout:
     """Each field's place in the header."""
     time_format: str | None
     timezone: str | None
-    speed_unit: str | None
-    """None where nothing states it: then knots are assumed, and checked against the positions."""
+    speed_unit: str
+    speed_unit_stated: bool
+    """By the user or the column's name. Otherwise it is an assumption, which the positions must bear out."""
     transponder: str | None
 
 
@@ -192,5 +194,6 @@ def find_layout(table: Table, options: ReadOptions) -> Layout:
         time_format=options.time_format or provider.time_format,
         timezone=(stated_zone[2] or "UTC").strip() if stated_zone else options.timezone,
         speed_unit=stated_unit or options.speed_unit or provider.speed_unit,
+        speed_unit_stated=bool(stated_unit or options.speed_unit),
         transponder=provider.transponder,
     )

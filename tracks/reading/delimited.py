@@ -20,6 +20,8 @@ HEAD_LINES = 100
 CELL_LINES = 20
 """The most lines that one quoted cell may span."""
 SPREADSHEET_BYTES = 200 << 20
+_DELIMITERS = "\t;,|"
+_SURE_COLUMNS = 4
 Recogniser = Callable[[Sequence[str]], int]
 """How many of a row's cells are names of expected columns."""
 
@@ -137,20 +139,22 @@ def _whole_rows(blocks: Iterator[bytes], skip_lines: int) -> Iterator[bytes]:
 
 def open_delimited(source: Source, head: str, encoding: str | None, recognise: Recogniser) -> Table:
     """The table in a text file that starts with `head`, whatever its delimiter and the lines above its header."""
-    lines = re.split(r"\r\n|\r|\n", head)[:HEAD_LINES]
+    lines = re.split(r"\r\n|\r|\n", head, maxsplit=HEAD_LINES)[:HEAD_LINES]
     shown = ["" if re.match(r'"?sep=', line, re.IGNORECASE) else line for line in lines]
-    split = {delimiter: [_cells(line, delimiter) for line in shown] for delimiter in "\t;,|"}
-    found = {delimiter: _find_header(rows, recognise) for delimiter, rows in split.items()}
-    delimiter = max(found, key=lambda delimiter: found[delimiter][0])
-    at = found[delimiter][1]
-    header = [cell.strip() for cell in split[delimiter][at]]
-    body = [row for row in split[delimiter][at + 1 : -1] if any(row)]
+    for rows in (shown[:1], shown):  # Nearly always, the first line settles it.
+        found = {mark: _find_header([_cells(line, mark) for line in rows], recognise) for mark in _DELIMITERS}
+        delimiter = max(found, key=lambda mark: found[mark][0])
+        (known, *_), at = found[delimiter]
+        if known >= _SURE_COLUMNS:
+            break
+    header = [cell.strip() for cell in _cells(shown[at], delimiter)]
+    body = [row for line in shown[at + 1 : -1] if any(row := _cells(line, delimiter))]
     if body and all(len(row) == len(header) + 1 for row in body):
         if not any(row[-1] for row in body):
             header.append("")
         elif len({row[0] for row in body if row[0].isdigit()}) == len(body) and lines[at + 1].startswith('"'):
             header.insert(0, "")  # R writes row names without a heading.
-    spaced = any(re.search(re.escape(delimiter) + ' +"[^"' + re.escape(delimiter) + "]", line) for line in lines[at:])
+    spaced = bool(re.search(rf'[{delimiter}] +"[^"{delimiter}\n]', "\n".join(lines[at:])))
     dialect = _Dialect(delimiter, len(header), spaced)
     even = all(len(row) >= len(header) for row in body)
 
@@ -187,7 +191,7 @@ def open_spreadsheet(source: Source, recognise: Recogniser) -> list[Table]:
     if len(content) > SPREADSHEET_BYTES:
         raise InputError(f"{source.name} is over the {SPREADSHEET_BYTES >> 20} MB limit for spreadsheets. Save as CSV.")
     try:
-        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+        book = CalamineWorkbook.from_filelike(io.BytesIO(content), load_merged_cells=False)
         sheets = {name: book.get_sheet_by_name(name).to_python() for name in book.sheet_names}
     except CalamineError as error:
         kind = InputError if source.plain_name.suffix.lower().startswith((".xls", ".ods")) else NotTracks

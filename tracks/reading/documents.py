@@ -2,10 +2,13 @@
 
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import islice
 from typing import Any
+
+import pyarrow as pa
+import pyarrow.json
 
 from darkwake.files import InputError
 from darkwake.tracks.reading.sources import NotTracks, Source
@@ -18,6 +21,7 @@ HEAD_RECORDS = 5_000
 _CHUNK_RECORDS = 20_000
 _TIME_LISTS = ("coordinateProperties.times", "coordTimes", "times", "timestamps", "time", "timestamp", "datetimes")
 _BETWEEN = re.compile(r"[\s,\x1e]*")
+_ARROW_TYPES: dict[type | None, pa.DataType] = {int: pa.int64(), float: pa.float64()}
 Record = dict[str, Any]
 
 
@@ -29,6 +33,10 @@ def _flatten(record: Record, prefix: str = "") -> Record:
         else:
             flat[prefix + key] = value
     return flat
+
+
+def _is_feature(record: Record) -> bool:
+    return "geometry" in record and ("properties" in record or record.get("type") == "Feature")
 
 
 def _feature_rows(feature: Record, name: str) -> Iterator[Record]:
@@ -68,7 +76,7 @@ def _longest_list(value: Any) -> list[Any]:
 
 def _unwrap(document: Any) -> list[Any]:
     """The records in a document that is one object."""
-    if type(document) is not dict or document.get("type") == "Feature":
+    if type(document) is not dict or _is_feature(document):
         return [document]
     if type(document.get("columns")) is list and type(document.get("data")) is list:
         return [dict(zip(document["columns"], row, strict=False)) for row in document["data"]]
@@ -78,14 +86,17 @@ def _unwrap(document: Any) -> list[Any]:
     return _longest_list(document) or [document]
 
 
-def _values(source: Source, encoding: str | None, skip: int) -> Iterator[Any]:
+def _values(blocks: Iterator[bytes], name: str, skip: int) -> Iterator[Any]:
     """The JSON values that follow one another in a file or, after `skip` characters, in the list that opens there."""
     decode = json.JSONDecoder().raw_decode
-    blocks = source.text(encoding)
     text, at, ended = next(blocks, b"").decode(), skip, False
     while True:
         at = _BETWEEN.match(text, at).end()  # type: ignore[union-attr]
-        if (skip and text[at : at + 1] == "]") or (ended and not skip and at == len(text)):
+        if skip and text[at : at + 1] == "]":
+            if re.search(r'^\s*\[|"features"\s*:', text[at + 1 :]):
+                raise InputError(f"{name} holds several JSON documents end to end. Keep each in its own file.")
+            return
+        if ended and not skip and at == len(text):
             return
         try:
             value, at = decode(text, at)
@@ -93,11 +104,11 @@ def _values(source: Source, encoding: str | None, skip: int) -> Iterator[Any]:
             cut_short = getattr(error, "pos", 0) > len(text) - 20 or "Unterminated" in str(error)
             if ended or not cut_short:
                 near = text[max(getattr(error, "pos", 0) - 30, 0) :][:60]
-                fault = "truncated" if cut_short else "not valid JSON"
-                raise InputError(f"{source.name} is {fault}, near {near!r}. Download or export it again.") from error
+                fault = "truncated or not valid JSON" if cut_short else "not valid JSON"
+                raise InputError(f"{name} is {fault}, near {near!r}. Download or export it again.") from error
             if len(text) - at > VALUE_BYTES:
                 raise InputError(
-                    f"{source.name} has one JSON value of over {VALUE_BYTES >> 20} MB, the limit. "
+                    f"{name} has one JSON value of over {VALUE_BYTES >> 20} MB, the limit. "
                     "Export it as JSON Lines or CSV."
                 ) from error
             more = b"".join(islice(blocks, 1 + ((len(text) - at) >> 22)))
@@ -114,7 +125,7 @@ def _rows(values: Iterable[Any], name: str) -> Iterator[Record]:
             raise NotTracks(f"{name} is JSON, but not a list of records with named fields. Give a track export.")
         elif value.get("type") == "FeatureCollection":
             yield from _rows(value.get("features") or [], name)
-        elif value.get("type") == "Feature":
+        elif _is_feature(value):
             try:
                 yield from _feature_rows(value, name)
             except (TypeError, IndexError, AttributeError, KeyError) as error:
@@ -123,25 +134,54 @@ def _rows(values: Iterable[Any], name: str) -> Iterator[Record]:
             yield _flatten(value)
 
 
-def _read_rows(rows: Callable[[], Iterator[Record]], header: list[str], wanted: Sequence[int]) -> Reading:
-    stream = rows()
-    while part := list(islice(stream, _CHUNK_RECORDS)):
-        yield ready(Chunk([as_text([row.get(header[at]) for row in part]) for at in wanted]))
+def _parse_lines(block: bytes, name: str, paths: list[str], kinds: list[pa.DataType]) -> Chunk:
+    """Flat JSON Lines by Arrow, which is ten times as fast, while the values keep the types that they began with."""
+    options = pyarrow.json.ParseOptions(pa.schema(dict(zip(paths, kinds, strict=True))), False, "ignore")
+    try:
+        table = pyarrow.json.read_json(pa.BufferReader(block), pyarrow.json.ReadOptions(False, len(block) + 1), options)
+        return Chunk([table[path].combine_chunks() for path in paths])
+    except pa.ArrowInvalid:
+        rows = list(_rows(_values(iter([block]), name, 0), name))
+        return Chunk([as_text([row.get(path) for row in rows]) for path in paths])
+
+
+def _is_flat_lines(head: str) -> bool:
+    """Whether the file starts as several lines of one plain record each."""
+    try:
+        records = [json.loads(line) for line in head.split("\n", 20)[:-1] if line.strip()]
+    except (json.JSONDecodeError, RecursionError):
+        return False
+    return len(records) > 1 and all(
+        type(record) is dict and not _is_feature(record) and "features" not in record for record in records
+    )
 
 
 def open_json(source: Source, head: str, encoding: str | None) -> Table:
     """The records of a JSON file that starts with `head`."""
     opening = re.match(r'\s*\[|\s*\{[^[]*?"features"\s*:\s*\[', head)
-    if opening and re.search(r'\n\s*\{\s*"type"\s*:\s*"FeatureCollection"', head[opening.end() :]):
-        opening = None
 
     def rows() -> Iterator[Record]:
-        values = _values(source, encoding, opening.end() if opening else 0)
+        values = _values(source.text(encoding), source.name, opening.end() if opening else 0)
         first = list(islice(values, 2))
         yield from _rows(_unwrap(first[0]) if len(first) == 1 else first, source.name)
         yield from _rows(values, source.name)
 
-    header = list({key: None for row in islice(rows(), HEAD_RECORDS) for key in row})
-    if not header:
+    types: dict[str, type | None] = {}
+    for row in islice(rows(), HEAD_RECORDS):
+        for key, value in row.items():
+            if types.get(key) in (None, int):  # A column of whole numbers may turn out to hold others.
+                types[key] = types.get(key) if value is None else type(value)
+    if not (header := list(types)):
         raise NotTracks(f"{source.name} holds no records. Export it again.")
-    return Table(source.name, header, partial(_read_rows, rows, header))
+
+    def read(wanted: Sequence[int]) -> Reading:
+        keys = [header[at] for at in wanted]
+        if _is_flat_lines(head) and not any("." in key for key in keys):
+            kinds = [_ARROW_TYPES.get(types[key], pa.string()) for key in keys]
+            yield from (partial(_parse_lines, block, source.name, keys, kinds) for block in source.lines(encoding))
+            return
+        stream = rows()
+        while part := list(islice(stream, _CHUNK_RECORDS)):
+            yield ready(Chunk([as_text([row.get(key) for row in part]) for key in keys]))
+
+    return Table(source.name, header, read)

@@ -115,10 +115,12 @@ def open_tables(source: Source, encoding: str | None, recognise: Recogniser) -> 
     if not start_text:
         raise NotTracks(f"{source.name} is empty. Export it again.")
     if len(re.findall(r"[\0-\x08\x0e-\x19]", head[:4096])) > len(head[:4096]) // 50:
-        raise NotTracks(f"{source.name} is binary data of an unknown kind. {_REMEDY}")
+        raise NotTracks(f"{source.name} is binary data. {_REMEDY} If it is text, pass --encoding.")
     if re.match(r"<(\?xml|!doctype|html|gpx|kml)", start_text, re.IGNORECASE):
         raise NotTracks(f"{source.name} is a web page or XML. {_REMEDY}")
     if re.match(r'\{\s*["}]|\[\s*([]{[\d"]|$)', start_text) and not SENTENCE.search(start_text.partition("\n")[0]):
         return [open_json(source, head, encoding)]
+    if "json" in source.plain_name.suffix.lower():
+        raise InputError(f"{source.name} is not valid JSON: it starts with {start_text[:30]!r}. Export it again.")
     table = open_delimited(source, head, encoding, recognise)
     return [open_nmea(source, encoding) if SENTENCE.search(head) and recognise(table.header) < 4 else table]

@@ -56,8 +56,8 @@ class Reader:
     progress: Callable[[float], None]
     """Told the share of the bytes that has been read."""
     files: list[Path] = field(default_factory=list)
-    tables: list[tuple[str, str | None]] = field(default_factory=list)
-    """The name and the stated speed unit of each table, at the number that its messages carry."""
+    tables: list[tuple[str, Layout]] = field(default_factory=list)
+    """The name and the layout of each table, at the number that its messages carry."""
     dropped: Counter[str] = field(default_factory=Counter)
     notes: list[str] = field(default_factory=list)
     _sources: list[Source] = field(default_factory=list)
@@ -137,7 +137,7 @@ class Reader:
 
     def _rows(self, table: Table, layout: Layout, file_stem: str) -> Generator[Rows, None, int]:
         number, tally, done = len(self.tables), Tally(), 0
-        self.tables.append((table.name, layout.speed_unit))
+        self.tables.append((table.name, layout))
         for key, name in list(self._unused_columns.items()):
             if place_of(name, table.header) is not None:
                 del self._unused_columns[key]

@@ -1,5 +1,6 @@
 """A chunk of any table as rows of numbers, with a count of what could not be read."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass, field
 
@@ -31,6 +32,7 @@ TOLERATED_SHARE = 0.02
 _FAULTS = {
     "malformed": "can't be split into its columns, such as {}. Check its delimiter and quotes, or export it again",
     "time": "have a time that can't be read, such as {}. Give its form with --time-format, or --column timestamp=NAME",
+    "clock": "have a date but no time of day, such as {}. Name the column that holds it with --column time=NAME",
     "position": "have a position that is not a number, such as {}. Give decimal degrees, or choose other columns with "
     "--column lat=NAME --column lon=NAME",
     "degrees": "have a position that is not in degrees, such as {}. Export it as WGS84 longitude and latitude",
@@ -132,14 +134,12 @@ def _positions(cells: dict[str, pa.Array], real: np.ndarray, tally: Tally) -> tu
     return np.where(usable, lon, np.nan), np.where(usable, lat, np.nan)
 
 
-def _fill_motion(
-    messages: np.ndarray, cells: dict[str, pa.Array], unit: str | None, real: np.ndarray, tally: Tally
-) -> None:
+def _fill_motion(messages: np.ndarray, cells: dict[str, pa.Array], unit: str, real: np.ndarray, tally: Tally) -> None:
     messages["speed_kn"] = messages["course_deg"] = np.nan
     if "speed_kn" in cells:
         speed = _number(cells["speed_kn"], real, "speed", tally)
-        if unit not in (None, "kn"):
-            speed = np.round(speed * KNOTS_PER_UNIT[str(unit)], 6)
+        if unit != "kn":
+            speed = np.round(speed * KNOTS_PER_UNIT[unit], 6)
         fast = np.flatnonzero(speed > 50)
         speed[fast[np.isin(np.round(speed[fast], 3), NOISE_SPEEDS_KN)]] = np.nan
         messages["speed_kn"] = np.where((speed >= 0) & (speed < 102.15), speed, np.nan)
@@ -158,6 +158,12 @@ def _implied(messages: np.ndarray, offsets: pa.Array) -> tuple[np.ndarray, np.nd
     heard["table"] = IMPLIED
     timed = (heard["time_s"] >= EARLIEST_S) & (heard["time_s"] < LATEST_S)
     return heard[timed], rows[timed]
+
+
+def _are_dates(times: pa.Array, row: int) -> bool:
+    """Whether no cell has a time of day. One without proves nothing: a spreadsheet may write midnight so."""
+    bare = re.fullmatch(r"\d+[-/.]\d+[-/.]\d+|\d{8}", str(times[row]).strip())
+    return bool(bare) and not pc.any(pc.match_substring_regex(to_text(times), r"\d[:h]\d")).as_py()
 
 
 def to_rows(chunk: Chunk, table: Table, layout: Layout, number: int, file_stem: str) -> Rows:
@@ -182,6 +188,8 @@ def to_rows(chunk: Chunk, table: Table, layout: Layout, number: int, file_stem: 
         real[untimed] = ~heading & (written | named[untimed] | lat.is_valid().to_numpy(zero_copy_only=False))
         if (unread := written & real[untimed] & named[untimed] & np.isnan(time_s[untimed])).any():
             tally.fault("time", int(unread.sum()), text[unread.argmax()])
+    if timed.any() and _are_dates(times, int(timed.argmax())):
+        tally.fault("clock", int(timed.sum()), times[timed.argmax()])
     tally.rows = int(real.sum()) + len(chunk.malformed)
 
     found = {name: encoded(cells[name], tidy) for name, tidy in labels.TIDY.items() if name in cells}

@@ -5,6 +5,7 @@ import codecs
 import glob
 import gzip
 import lzma
+import math
 import os
 import tarfile
 import zipfile
@@ -34,7 +35,8 @@ _DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
     b"\x28\xb5\x2f\xfd": lambda stream: pa.CompressedInputStream(stream, "zstd"),
 }
 _DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError, pa.ArrowInvalid)
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+"""Those that spreadsheets and Windows save in. Text that is valid in several is in the first."""
 
 
 class NotTracks(InputError):
@@ -81,7 +83,7 @@ class Source:
             stored = self._stored
             while block := stream.read(block_bytes):
                 self.on_read(stored.tell())
-                if decoder is None and (not block.isascii() or b"\0" in block[:64]):
+                if decoder is None and not block.isascii():
                     decoder = codecs.getincrementaldecoder(self._encoding_of(block))(errors="replace")
                 yield decoder.decode(block).replace("\ufeff", "").encode() if decoder else block
 
@@ -102,12 +104,10 @@ class Source:
     def _encoding_of(self, block: bytes) -> str:
         end = block.rfind(b"\n")
         whole = block[: end + end % 2] if len(block) >= 1 << 16 and end > 0 else block
-        best = charset_normalizer.from_bytes(whole, cp_isolation=_ENCODINGS, threshold=1.0).best()
-        if best is None:
-            raise NotTracks(
-                f"{self.name} is not text in UTF-8, UTF-16 or Windows-1252. If it is text, pass --encoding."
-            )
-        return best.encoding
+        matches = charset_normalizer.from_bytes(whole, cp_isolation=_ENCODINGS, threshold=math.inf)
+        if not matches:
+            raise NotTracks(f"{self.name} is not in UTF-8, UTF-16 or Windows-1252. If it is text, pass --encoding.")
+        return min((match.encoding for match in matches), key=_ENCODINGS.index)
 
 
 @contextmanager

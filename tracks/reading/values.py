@@ -14,6 +14,8 @@ MISSING = pa.array(["", "na", "n/a", "#n/a", "nan", "nat", "none", "null", "\\n"
 FORMULA_STARTS = r"'*\s*[=+\-@]|'*[\t\r]"
 """A spreadsheet takes text that starts like this for a formula, so darkwake's CSVs put an apostrophe before it."""
 _DECIMAL = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
+_FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
+_SPACE = " \t\r\n\0\xa0\u2009\u200b\u202f\u3000"
 _PART = r"(\d+(?:\.\d+)?)"
 _ANGLE = re.compile(
     rf"([NSEWO-])?\s*{_PART}(?:[°º:\s]+(?:{_PART}(?:['\u2032\u2019:\s]+{_PART}?)?)?)?[\"'\u2033\u201d\s]*([NSEWO])?"
@@ -33,7 +35,7 @@ def to_text(values: pa.Array) -> pa.Array:
 
 def trimmed(values: pa.Array) -> pa.Array:
     """Text without the space around it, and null for each way of writing that there is no value."""
-    text = pc.utf8_trim_whitespace(to_text(values))
+    text = pc.utf8_trim(to_text(values), _SPACE)
     return pc.if_else(pc.is_in(pc.ascii_lower(text), MISSING), None, text)
 
 
@@ -53,6 +55,7 @@ def try_cast(text: pa.Array, kind: pa.DataType) -> pa.Array | None:
 
 def _typed_number(text: str) -> float:
     """A number with its unit, or an angle in degrees, minutes and seconds."""
+    text = text.translate(_FULL_WIDTH)
     if with_unit := re.fullmatch(rf"{_PART}\s*(kn|kts?|knots?|nds?|deg)", text, re.IGNORECASE):
         return float(with_unit[1])
     if not (angle := _ANGLE.fullmatch(text.upper())):
