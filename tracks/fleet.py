@@ -10,13 +10,12 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from rich.console import Console
-from rich.progress import Progress
 
 from darkwake.tracks.batch import POSITION_ARRAYS, TrackBatch
 from darkwake.tracks.cleaning.assembly import clean
 from darkwake.tracks.cleaning.reach import Limits
 from darkwake.tracks.cleaning.speeds import check_speeds, speed_ratios
+from darkwake.tracks.progress import progress
 from darkwake.tracks.reading.options import ReadOptions
 from darkwake.tracks.reading.reader import Reader, Sources, in_threads
 from darkwake.tracks.sorting import Gathered, Scratch, Sorter, Stored
@@ -89,15 +88,6 @@ def _clean_batch(gather: Callable[[], Gathered], scratch: Scratch) -> _Done:
     )
 
 
-@contextmanager
-def _progress(title: str) -> Iterator[Callable[[float], None]]:
-    """A bar on standard error, if that is a terminal, to be told the share that is done."""
-    console = Console(stderr=True)
-    with Progress(console=console, transient=True, redirect_stdout=False, disable=not console.is_terminal) as bars:
-        bar = bars.add_task(title, total=1.0)
-        yield lambda share: bars.update(bar, completed=share)
-
-
 def _assemble(reader: Reader, done: list[_Done]) -> Fleet:
     account, ratios = Counter(reader.dropped), defaultdict(list)
     for batch in done:
@@ -135,12 +125,12 @@ def open_tracks(sources: Sources, options: ReadOptions = _DEFAULTS, *, batch_row
     with closing(Scratch()) as cleaned:
         with closing(Scratch()) as unsorted:
             sorter = Sorter(unsorted, batch_rows)
-            with _progress("Reading tracks") as report:
+            with progress("Reading tracks") as report:
                 reader = Reader(options, report)
                 for rows in reader.read(sources):
                     sorter.add(rows)
             jobs, done = sorter.batches(), []
-            with _progress("Cleaning tracks") as report:
+            with progress("Cleaning tracks") as report:
                 for batch in in_threads((partial(_clean_batch, job, cleaned) for job in jobs), threads=2):
                     done.append(batch)
                     report(len(done) / len(jobs))
@@ -162,7 +152,7 @@ def clean_tracks(
     with (
         track_writer(out, overwrite=overwrite) as writer,
         open_tracks(sources, options) as fleet,
-        _progress("Writing tracks") as report,
+        progress("Writing tracks") as report,
     ):
         written = 0
         for batch in fleet.batches():

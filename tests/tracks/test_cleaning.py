@@ -109,7 +109,7 @@ def test_a_latitude_whose_sign_flips_is_no_second_hull():
 def test_a_receiver_with_a_slow_clock_is_no_second_hull():
     track = steaming(600, minutes=1, knots=10)
     late = track[::2].assign(timestamp=lambda rows: rows["timestamp"] + pd.Timedelta(seconds=910))
-    batch, account = cleaned(track, late)
+    batch, _ = cleaned(track, late)
     assert len(batch.tracks) == 1
     assert set(seconds(track)) <= set(batch.time_s)
 

@@ -82,6 +82,7 @@ SAME_TABLE = {
     "quoted": "\n".join(", ".join(f'"{cell}"' for cell in line.split(",")) for line in CLEAN.splitlines()),
     "header again": CLEAN.replace("227302000", CLEAN.partition("\n")[0] + "\n227302000"),
     "trailing commas": CLEAN.replace("É\n", "É,,\n"),
+    "footer": CLEAN + "# Exported 2024-03-16",
     "float ids": CLEAN.replace("227302000", "227302000.0"),
     "ids kept as text": CLEAN.replace("006630001", "'006630001"),
     "degrees and minutes": CLEAN.replace("14.5,", "14°30'N,").replace("-17.75", "17° 45.0' W"),
@@ -150,7 +151,8 @@ def test_folders_globs_and_archives_are_read_once_and_other_files_passed_over(sa
     [
         ('"lon","lat","course","timestamp","speed","seg_id"\n-17.5,14.5,90,2024-03-04T08:00:00.000Z,4.5,'
          "663092000-2024-01-01T00:09:05.000000Z-1", "663092000"),
-        ("VE_COU,VE_REF,SI_LATI,SI_LONG,SI_DATE,SI_TIME,SI_SP,SI_HE\nSEN,0042,14.5,-17.5,04/03/2024,08:00,4.5,90", "0042"),
+        ("VE_COU,VE_REF,SI_LATI,SI_LONG,SI_DATE,SI_TIME,SI_SP,SI_HE\n"
+         "SEN,0042,14.5,-17.5,04/03/2024,08:00,4.5,90", "0042"),
         ("mmsi;imo_nr;length;date_time_utc;lon;lat;sog;cog;true_heading;nav_status;message_nr\n"
          "257000001;9000001;40;2024-03-04 08:00:00;-17.5;14.5;4.5;90;511;7;1", "257000001"),
         ("MMSI,SHIP_ID,STATUS,SPEED,LON,LAT,COURSE,HEADING,TIMESTAMP\n247039300,5,0,45,-17.5,14.5,90,88,2024-03-04T08:00",
@@ -235,6 +237,7 @@ BAD = {
     "zone.geojson": (SAME_TABLE["geojson"].replace("Point", "Polygon"), "holds a Polygon"),
     "nowhere.csv": (CLEAN.replace("lat,lon", "a,b"), "--column lat=NAME --column lon=NAME"),
     "nobody.csv": (CLEAN.replace("mmsi", "a"), "--column vessel_id=NAME"),
+    "numbered.csv": (CLEAN.replace("mmsi", "id").replace("006630001", "1", 1), "differs in every row"),
     "metres.csv": (CLEAN.replace("-17.75", "434561").replace("2.125", "434562"), "not in degrees"),
     "swapped.csv": (CLEAN.replace("14.", "114.").replace("-1.5", "120"), "swapped"),
     "rounded.csv": (CLEAN.replace("227302000", "2.27E+08"), "rounded, such as 2.27E"),

@@ -8,7 +8,7 @@ import numpy as np
 from darkwake.maps.geodesy import distance_nm
 
 kernel = numba.njit(cache=True, nogil=True, error_model="numpy")
-step = numba.njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
+step = numba.njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)  # type: ignore[call-overload]
 """For a function that only kernels call. It compiles sooner, and can't be called from Python."""
 Fix = np.record
 """One element of an array of `MESSAGE`."""

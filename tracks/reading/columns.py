@@ -64,6 +64,8 @@ class Layout:
 
     places: Mapping[str, int]
     """Each field's place in the header."""
+    id_in_doubt: bool
+    """The id's column is just called `id`, so it may number the rows."""
     time_format: str | None
     timezone: str | None
     speed_unit: str
@@ -191,6 +193,8 @@ def find_layout(table: Table, options: ReadOptions) -> Layout:
         raise InputError(f"{table.name} has local times. Say where with --timezone, such as Africa/Dakar or +02:00.")
     return Layout(
         places,
+        id_in_doubt="vessel_id" in places.keys() - options.columns.keys()
+        and _keys(table.header[places["vessel_id"]])[-1] == "id",
         time_format=options.time_format or provider.time_format,
         timezone=(stated_zone[2] or "UTC").strip() if stated_zone else options.timezone,
         speed_unit=stated_unit or options.speed_unit or provider.speed_unit,

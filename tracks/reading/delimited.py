@@ -162,7 +162,8 @@ def open_delimited(source: Source, head: str, encoding: str | None, recognise: R
         for block in _whole_rows(source.lines(encoding), at + 1):
             last = block[block.rfind(b"\n") + 1 :].decode()
             cells = _cells(last, delimiter)
-            if even and re.match(r'"?\d|.*\d[-/:.]\d', last) and (len(cells) < len(header) or last.count('"') % 2):
+            is_row = re.match(r'"?\d', last) or (sum(map(bool, cells)) > 1 and re.search(r"\d[-/:.]\d", last))
+            if even and is_row and (len(cells) < len(header) or last.count('"') % 2):
                 raise InputError(
                     f"{source.name} is truncated: it stops in the middle of the row {last[:80]!r}. "
                     "Download or export it again, or delete that row."
@@ -191,8 +192,8 @@ def open_spreadsheet(source: Source, recognise: Recogniser) -> list[Table]:
     if len(content) > SPREADSHEET_BYTES:
         raise InputError(f"{source.name} is over the {SPREADSHEET_BYTES >> 20} MB limit for spreadsheets. Save as CSV.")
     try:
-        book = CalamineWorkbook.from_filelike(io.BytesIO(content), load_merged_cells=False)
-        sheets = {name: book.get_sheet_by_name(name).to_python() for name in book.sheet_names}
+        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+        sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False).to_python() for name in book.sheet_names}
     except CalamineError as error:
         kind = InputError if source.plain_name.suffix.lower().startswith((".xls", ".ods")) else NotTracks
         raise kind(f"{source.name} is not a readable spreadsheet ({error}). Save it again as xlsx or CSV.") from error

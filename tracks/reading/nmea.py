@@ -26,7 +26,8 @@ _LOGGED_TIME = re.compile(
     r"|\b[12]\d{9}(\d{3,4}|\.\d+)?\b"
 )
 _REPORT = re.compile(
-    rf"![A-Z-]{{5}},1,1,[0-9]*,[A-Z0-9]?,[{reports.FIRST_CHARACTERS}][0-W`-w]{{{reports.LENGTH - 1}}},0\*[0-9A-Fa-f]{{2}}"
+    r"![A-Z-]{5},1,1,[0-9]*,[A-Z0-9]?,"
+    rf"[{reports.FIRST_CHARACTERS}][0-W`-w]{{{reports.LENGTH - 1}}},0\*[0-9A-Fa-f]{{2}}"
 )
 _CHUNK_MESSAGES = 20_000
 Message = tuple[str | None, list[str]]

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import TypeVar
+from typing import TypeAlias, TypeVar
 
 import pandas as pd
 import pyarrow as pa
@@ -24,7 +24,7 @@ from darkwake.tracks.reading.sources import NotTracks, Source, find_sources
 from darkwake.tracks.reading.table import Chunk, Table
 from darkwake.tracks.reading.times import ORDERS, OrderNeeded, ambiguous, find_order
 
-Sources = str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | pd.DataFrame
+Sources: TypeAlias = str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | pd.DataFrame
 THREADS = min(os.cpu_count() or 1, 4)
 _EARLY_ROWS = 50_000
 Result = TypeVar("Result")

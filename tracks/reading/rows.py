@@ -174,6 +174,11 @@ def to_rows(chunk: Chunk, table: Table, layout: Layout, number: int, file_stem: 
         tally.fault("malformed", len(chunk.malformed), chunk.malformed[0])
         tally.dropped["malformed"] = len(chunk.malformed)
     ids = _ids(cells, table, file_stem, count)
+    if layout.id_in_doubt and len(ids.dictionary) == count > 2:
+        raise InputError(
+            f"{table.name}: the column id differs in every row, so it may not be the vessel's. "
+            "Name the vessel's column, even if it is that one, with --column vessel_id=NAME."
+        )
     times = time_cells(cells)
     messages = np.empty(count, MESSAGE)
     messages["time_s"] = time_s = to_seconds(times, layout.time_format, layout.timezone, table.name)

@@ -34,7 +34,16 @@ _DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
     b"\xfd7zXZ": lzma.open,
     b"\x28\xb5\x2f\xfd": lambda stream: pa.CompressedInputStream(stream, "zstd"),
 }
-_DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError, pa.ArrowInvalid)
+_DAMAGE = (
+    OSError,
+    EOFError,
+    NotImplementedError,
+    zlib.error,
+    lzma.LZMAError,
+    zipfile.BadZipFile,
+    tarfile.TarError,
+    pa.ArrowInvalid,
+)
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 """Those that spreadsheets and Windows save in. Text that is valid in several is in the first."""
 
@@ -147,7 +156,7 @@ def _members(path: Path, named: bool, archives: ExitStack) -> list[Source]:
             tar = archives.enter_context(tarfile.open(path))  # noqa: SIM115
             inside = [(m.name, m.size, partial(tar.extractfile, m)) for m in tar if m.isfile()]
     if inside is None:
-        return [Source(str(path), path, path.stat().st_size, named, partial(path.open, "rb"))]
+        return [Source(str(path), path, path.stat().st_size, named, lambda: path.open("rb"))]
     inside = [member for member in inside if _may_hold_tracks(PurePath(member[0]))]
     if named and not inside:
         raise InputError(f"{path} holds no CSV, Parquet, JSON, spreadsheet or NMEA file. Give a track export.")
