@@ -66,12 +66,13 @@ def read_coverage(path: str | os.PathLike[str], options: ReadOptions | None = No
 
 
 def _columns(table: pd.DataFrame, where: str) -> pd.DataFrame:
-    columns = {}
+    columns: dict[str, pd.Series | str] = {}
     for role, pattern in _HEADERS.items():
         names = [name for name in table.columns if re.fullmatch(pattern, re.sub(r"[\W_]", "", name.lower()))]
         if not names and role != "vessel":
             raise InputError(f"{where} has no column `{role}` among {', '.join(table.columns[:8])}. {_REMEDY}")
         columns[role] = table[names[0]] if names else ""
-    if table.empty:
+    periods = pd.DataFrame(columns)[(columns["from"] != "") | (columns["to"] != "")]
+    if periods.empty:
         raise InputError(f"{where} lists no periods. {_REMEDY}")
-    return pd.DataFrame(columns)
+    return periods.reset_index(drop=True)

@@ -1,4 +1,6 @@
-from dataclasses import replace
+import runpy
+from dataclasses import asdict, replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -94,3 +96,9 @@ def test_bad_settings_are_refused():
         hear(eastbound(), Reception(), np.random.default_rng(0), outage_rate=1.0)
     with pytest.raises(InputError, match="noise_m"):
         replace(Reception().class_a, noise_m=-1)
+
+
+def test_the_defaults_are_what_the_script_fits(data):
+    script = runpy.run_path(str(Path(__file__).parents[2] / "scripts" / "fit_reception.py"))
+    for kind, steps in script["read_classes"](data / script["MESSAGES"]).items():
+        assert asdict(fit_class(steps)) == pytest.approx(asdict(Reception().of(kind)), rel=0.15)

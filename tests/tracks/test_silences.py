@@ -213,6 +213,7 @@ def test_coverage_gives_cuts_that_cannot_be_inferred(tmp_path):
     [
         ("start,vessel\n2024-03-01,1\n", "no column `to`"),
         ("from,to\n2024-03-05,2024-03-01\n", "backwards"),
+        ("from,to,vessel\n,,1\n", "no periods"),
         ("from,to\n2024-03-05,soon\n", "soon"),
         ("from,to\n2019-03-01,2019-03-05\n", "no period within"),
     ],

@@ -32,7 +32,9 @@ class ReceptionMap:
 
 def find_gaps(batch: TrackBatch, fleet: Survey, rules: EventRules) -> pd.DataFrame:
     silences = find_silences(batch, fleet, min_h=rules.gap_h)
-    ended = (silences["after"] < 0) & (silences["cause"] == "between_extracts")
+    ended = (silences["after"] < 0) & (
+        (silences["cause"] == "between_extracts") | (fleet.extracts & (silences["cause"] != ""))
+    )
     return _as_events("gap", batch, silences[(silences["hours"] > rules.gap_h) & ~ended])
 
 

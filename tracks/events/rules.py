@@ -55,7 +55,7 @@ class EventRules(Strict):
     port_start_kn: float = 0.5
     """A stop ends above this speed."""
     port_silence_h: float = 4.0
-    """A silence this long in port counts as a stop. A vessel that never stops has only passed by."""
+    """Ours: a silence this long in port counts as a stop. A vessel that never stops has only passed by."""
     harbour_h: float = 6.0
     """Ours: where a vessel lies stopped for this long..."""
     harbour_shore_nm: float = 1.0
