@@ -9,6 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 from darkwake.files import InputError, new_file
+from darkwake.files.progress import progress
 from darkwake.maps.chart import Chart
 from darkwake.maps.storage import load_chart
 from darkwake.tracks.batch import TrackBatch, to_timestamps
@@ -19,7 +20,7 @@ from darkwake.tracks.events.loitering import find_loitering
 from darkwake.tracks.events.ports import find_berths, find_port_visits, with_harbours
 from darkwake.tracks.events.rules import KINDS, EventRules
 from darkwake.tracks.events.zones import find_zone_entries
-from darkwake.tracks.fleet import _progress, open_tracks
+from darkwake.tracks.fleet import open_tracks
 from darkwake.tracks.reading.options import ReadOptions
 from darkwake.tracks.reading.reader import Sources
 from darkwake.tracks.silences import Coverage, survey
@@ -68,7 +69,7 @@ def find_events(
     with (
         nullcontext() if out is None else new_file(out, overwrite=overwrite) as scratch,
         open_tracks(sources, options or ReadOptions()) as fleet,
-        _progress("Finding events") as report,
+        progress("Finding events") as report,
     ):
         done, total = 0, 2 * max(fleet.account["kept"], 1)
 
