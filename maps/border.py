@@ -101,9 +101,10 @@ def border_distance_nm(border: Geometry, waters: Waters) -> np.ndarray:
 
     # Where the border meets the coast, draw it on through slivers and the shore, so that the layer stays smooth.
     side = waters.foreign.astype(np.int8) - waters.own
-    ashore = (side == 0) & (distance < 2 * cell_nm(grid)[0])
+    by_coast = ndimage.binary_dilation(waters.dry, _ALL_ROUND, iterations=2)
+    ashore = ((side == 0) | (waters.foreign & by_coast)) & (distance < 3 * cell_nm(grid)[0])
     left_nm = ruler.left_nm(*positions(grid, ashore))
-    side[ashore], distance[ashore] = np.where(left_nm > 0, -1, 1), np.abs(left_nm)
+    side[ashore], distance[ashore] = np.where((left_nm > 0) & ~waters.foreign[ashore], -1, 1), np.abs(left_nm)
     return distance * from_nearest(*_spread_by_water(side, waters.dry), grid)
 
 

@@ -62,7 +62,9 @@ def build_chart(
         _check_reach(hours, outline, name, effort_files)
     ashore, notes = _land(land, whole)
 
-    chart = drafting.draft_chart(name, outline, ashore, zones["geometry"][~own].to_numpy(), grid)
+    # An area that lies on top of the zone, as a joint regime does, says nothing about where the zone ends.
+    beside = zones["geometry"][~own & (zones["kind"] != "joint")].to_numpy()
+    chart = drafting.draft_chart(name, outline, ashore, beside, grid)
     chart = drafting.with_ports(chart, port_list)
     if ports and not chart.ports:
         raise InputError(f"No port in {ports} is on the chart's coast. Check that lon and lat are not swapped in it.")
@@ -107,13 +109,13 @@ def _span(outline: shapely.Geometry) -> str:
 
 
 def _land(path: StrPath | None, bounds: Bounds) -> tuple[shapely.Geometry | np.ndarray, list[str]]:
-    """The user's land, with the bundled land added if theirs leaves much out: missing land would pass for foreign sea."""
+    """The user's land, and the bundled land too if theirs leaves much out: that would pass for foreign sea."""
     if path is None:
         return world.world_land(), [world.LAND_CREDIT]
     shapes, grid = read_shapes(path, POLYGONS, "land file")["geometry"].to_numpy(), grid_over(bounds, 0.1)
     theirs, ours = (cells_under(within_bounds(land, bounds), grid) for land in (shapes, world.world_land()))
-    if (theirs & ~ours).mean() > 0.05:
-        raise InputError(f"{path} covers much of the open sea, so it is not land. Check --land, or leave it out.")
+    if (theirs & ~ours).sum() > 0.8 * (~ours).sum():
+        raise InputError(f"{path} covers most of the sea, so it is not land. Check --land, or leave it out.")
     if (ours & ~theirs).sum() <= 0.1 * ours.sum():
         return shapes, [f"Land: {Path(path).name}."]
     return np.append(shapes, world.world_land()), [

@@ -88,7 +88,7 @@ def with_ports(chart: Chart, ports: pd.DataFrame) -> Chart:
 
 
 def with_grounds(chart: Chart, hours: np.ndarray, source_deg: float, monthly_hours: np.ndarray | None = None) -> Chart:
-    """The chart with grounds from `hours`, which came in cells of `source_deg`. A month without hours gets the year's."""
+    """The chart with grounds from `hours` that came in cells of `source_deg`. An empty month gets the year's."""
     grid = chart.grid
     roads = _harbours(chart, grounds.ROADS_NM - grounds.HARBOUR_NM)
     fishable = ~chart.land & ~_harbours(chart) & ~grounds.anchorages(hours, chart.shore_nm, roads, grid)

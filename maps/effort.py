@@ -60,7 +60,7 @@ class Effort:
     extent: shapely.Geometry
     """The boxes that the files span, in longitudes from -360 to 360."""
     all_rasters: bool
-    """Whether `extent` is all that the files speak for. A table leaves out its empty cells, so it may speak for more."""
+    """Whether `extent` is all that the files speak for. A table leaves out empty cells, so may speak for more."""
 
 
 def read_effort(paths: Iterable[StrPath], grid: Grid) -> Effort:

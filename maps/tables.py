@@ -36,7 +36,7 @@ def find_columns(headings: Iterable[object], aliases: Aliases) -> dict[str, int]
 
 
 def read_table(source: Source, aliases: Aliases, remedy: str) -> Iterator[pd.DataFrame]:
-    """The wanted columns in chunks, indexed by line, with their own headings in `attrs`. `lon` and `lat` must be there."""
+    """The wanted columns in chunks, indexed by line, with their headings in `attrs`. It needs `lon` and `lat`."""
     try:
         yield from (_text_chunks if source.kind in TEXT_KINDS else _whole)(source, aliases, remedy)
     except InputError:
@@ -198,6 +198,6 @@ def days(column: pd.Series, source: Source) -> pd.Series:
 
 def _refuse_first(wrong: pd.Series, column: pd.Series, source: Source, cause: str) -> None:
     if wrong.any():
-        row = wrong.idxmax()
-        value = "a blank" if pd.isna(column[row]) else repr(str(column[row])[:40])
+        row, found = wrong.idxmax(), column.iloc[wrong.argmax()]
+        value = "a blank" if pd.isna(found) else repr(str(found)[:40])
         raise InputError(f"{source}, row {row}, column {column.name}: {value} {cause}")
