@@ -36,6 +36,7 @@ REASONS = {
 """What can become of an input row."""
 _DEFAULTS = ReadOptions()
 _SHOWN_NOTES = 20
+_USUAL_WILD_SHARE = 0.1
 
 
 @dataclass
@@ -65,6 +66,8 @@ class _Done:
     load: Callable[[], TrackBatch]
     tracks: pd.DataFrame
     account: Counter[str]
+    kept_by_table: np.ndarray
+    wild_by_table: np.ndarray
     ratios: dict[int, np.ndarray]
     span_s: list[float]
 
@@ -73,7 +76,7 @@ def _load(scratch: Scratch, tracks: pd.DataFrame, arrays: dict[str, Stored]) -> 
     return TrackBatch(tracks=tracks.copy(), **{name: scratch.get(stored) for name, stored in arrays.items()})
 
 
-def _clean_batch(gather: Callable[[], Gathered], scratch: Scratch) -> _Done:
+def _clean_batch(gather: Callable[[], Gathered], scratch: Scratch, table_count: int) -> _Done:
     cleaned = clean(gather(), Limits())
     batch = cleaned.batch
     arrays = {
@@ -83,6 +86,8 @@ def _clean_batch(gather: Callable[[], Gathered], scratch: Scratch) -> _Done:
         partial(_load, scratch, batch.tracks, arrays),
         batch.tracks.assign(positions=np.diff(batch.starts)),
         cleaned.account,
+        np.bincount(cleaned.tables, minlength=table_count),
+        np.bincount(cleaned.wild_tables, minlength=table_count),
         speed_ratios(cleaned),
         [float(end(times)) for times in (batch.time_s, batch.heard_s) if len(times) for end in (np.min, np.max)],
     )
@@ -94,16 +99,16 @@ def _assemble(reader: Reader, done: list[_Done]) -> Fleet:
         account.update(batch.account)
         for table, sample in batch.ratios.items():
             ratios[table].append(sample)
-    notes = reader.notes + [
-        note for table in sorted(ratios) for note in check_speeds(*reader.tables[table], ratios[table])
+    notes = [note for table in sorted(ratios) for note in check_speeds(*reader.tables[table], ratios[table])]
+    kept, wild = np.sum([(batch.kept_by_table, batch.wild_by_table) for batch in done], axis=0)
+    notes += [
+        f"{reader.tables[table][0]}: {wild[table]:,} of {wild[table] + kept[table]:,} positions don't fit their "
+        "vessel's track and were dropped. The times or ids may be wrong: check their columns (--column) and --timezone."
+        for table in np.flatnonzero(wild > np.maximum(_USUAL_WILD_SHARE * (wild + kept), 5))
     ]
+    notes += reader.notes
     if len(notes) > _SHOWN_NOTES:
         notes[_SHOWN_NOTES:] = [f"And {len(notes) - _SHOWN_NOTES:,} more notes like these."]
-    if account["wild position"] > max(0.1 * account["kept"], 5):
-        notes.append(
-            f"{account['wild position']:,} positions don't fit their vessel's track, which is unusually many. "
-            "The times or ids may be wrong: check their columns (--column), and that all files use one time zone."
-        )
     ends = [time_s for batch in done for time_s in batch.span_s]
     return Fleet(
         account={reason: account[reason] for reason in REASONS},
@@ -131,7 +136,9 @@ def open_tracks(sources: Sources, options: ReadOptions = _DEFAULTS, *, batch_row
                     sorter.add(rows)
             jobs, done = sorter.batches(), []
             with progress("Cleaning tracks") as report:
-                for batch in in_threads((partial(_clean_batch, job, cleaned) for job in jobs), threads=2):
+                for batch in in_threads(
+                    (partial(_clean_batch, job, cleaned, len(reader.tables)) for job in jobs), threads=2
+                ):
                     done.append(batch)
                     report(len(done) / len(jobs))
         yield _assemble(reader, done)

@@ -7,7 +7,7 @@ import numpy as np
 
 from darkwake.maps.geodesy import bearing_deg
 from darkwake.tracks.batch import TRACK_DEFAULTS, TrackBatch, starts_of
-from darkwake.tracks.cleaning.fates import REASONS, judge
+from darkwake.tracks.cleaning.fates import REASONS, WILD, judge
 from darkwake.tracks.cleaning.reach import Limits, apart_nm, integers, kernel, rows_with
 from darkwake.tracks.reading.rows import IMPLIED
 from darkwake.tracks.sorting import Gathered
@@ -25,6 +25,8 @@ class Cleaned:
     """For each position, the speed in the file, or NaN."""
     tables: np.ndarray
     """For each position, the number of its table."""
+    wild_tables: np.ndarray
+    """The same for each wild position."""
 
 
 def _sort_by_time(messages: np.ndarray, starts: np.ndarray) -> None:
@@ -116,4 +118,4 @@ def clean(gathered: Gathered, limits: Limits) -> Cleaned:
     )
     lost = fate[(fate < 0) & (messages["table"] != IMPLIED)]
     account = Counter({"kept": len(rows)} | {reason: int((lost == code).sum()) for code, reason in REASONS.items()})
-    return Cleaned(batch, account, reported_kn, fixes["table"].copy())
+    return Cleaned(batch, account, reported_kn, fixes["table"].copy(), messages["table"][fate == WILD])
