@@ -6,11 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from darkwake.agents.policy import Policy
+from darkwake.agents.runs import RunSource, load_run
 from darkwake.agents.scripted import Pilot, scripted_pilot
 from darkwake.envs import World
 from darkwake.envs.trip_settings import BORDER_ROGUE, DARK_FISHER, PASSAGE
 from darkwake.envs.world import Settings
 from darkwake.maps import Chart
+
+HELD_OUT_SEEDS = 2**32
+"""Evaluation's seeds start here, beyond those of training and of its curves."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,3 +118,10 @@ def evaluate_policy(
     scripted = roll_out(chart, settings, scripted_pilot, episodes, seed)
     measures = measures_of(roll_out(chart, settings, lambda _: policy.act, episodes, seed))
     return {"mean_return": measures["mean_return"], "scripted_return": scripted.mean_return, **measures}
+
+
+def evaluate(model: RunSource = None, env: str | None = None, episodes: int = 500, seed: int = 0) -> dict[str, float]:
+    """The measures of a run's policy for `env`: by default its trip policy, if it has one."""
+    run = load_run(model)
+    task = env or run.main_task
+    return evaluate_policy(run.policy(task), run.chart, run.recipe.env(task), episodes, HELD_OUT_SEEDS + seed)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import typer
 
-from darkwake.cli import events, maps, tracks
+from darkwake.cli import events, generating, maps, playing, ranking, tracks, training
 from darkwake.files import InputError
 
 app = typer.Typer(
@@ -14,6 +14,8 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+for command in (ranking.demo, training.train, training.evaluate, ranking.rank, playing.play, generating.generate):
+    app.command()(command)
 app.add_typer(maps.app, name="map")
 tracks.app.command("events")(events.events)
 app.add_typer(tracks.app, name="tracks")

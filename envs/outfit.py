@@ -6,7 +6,7 @@ from darkwake.envs.chance import around, happens, pick, uniform
 from darkwake.envs.hull import put, sin_cos
 from darkwake.envs.records import Record, called, inlined, record_type
 from darkwake.envs.routes import nearest_mark, next_mark
-from darkwake.envs.sea import Sea, cell_at, free_share, range_nm
+from darkwake.envs.sea import OPEN_SEA_CELLS, Sea, cell_at, free_share, range_nm
 from darkwake.envs.trip_settings import BORDER_ROGUE, CLOSED_ROGUE, DARK_FISHER, LICENSED, PASSAGE
 from darkwake.envs.waters import BARREN, POOL, Waters, liking
 from darkwake.maps.geodesy import offset
@@ -98,7 +98,10 @@ def draw_next_ground(sea: Sea, waters: Waters, boat: Record, trip: Record) -> No
         sine, cosine = sin_cos(uniform(boat, 0.0, 360.0))
         lon, lat = offset(here.lon, here.lat, hop_nm * sine, hop_nm * cosine)
         row, column = cell_of(sea.grid, lon, lat)
-        if sea.cells[row, column].clear_cells <= 2 or waters.conditions[row, column].depth_m > trip.deepest_m:
+        if (
+            sea.cells[row, column].clear_cells < OPEN_SEA_CELLS
+            or waters.conditions[row, column].depth_m > trip.deepest_m
+        ):
             continue
         liked = liking(trip.role, sea.cells[row, column].border_nm, waters.limits_nm[1, row, column])
         pull = liked * (BARREN + waters.grounds[trip.month, row, column])

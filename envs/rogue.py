@@ -10,7 +10,7 @@ from numba.extending import register_jitable
 from darkwake.envs.chance import bits, happens, normal, nth_normal, uniform
 from darkwake.envs.hull import held, one_if, put, sail
 from darkwake.envs.records import Record, called, inlined
-from darkwake.envs.sea import Sea, range_nm
+from darkwake.envs.sea import OPEN_SEA_CELLS, Sea, range_nm
 from darkwake.files.settings import Strict
 from darkwake.maps.geodesy import wrap_deg
 
@@ -76,10 +76,10 @@ def action_of(speed_kn: np.ndarray, course_deg: np.ndarray, ais_on: np.ndarray, 
 
 @called
 def start(sea: Sea, boat: Record) -> None:
-    """Anywhere at sea, on any course, with AIS either way."""
+    """Anywhere at sea, which is not up a river or in a creek, on any course, with AIS either way."""
     grid = sea.grid
     boat.clear_cells = 0
-    while boat.clear_cells == 0:
+    while boat.clear_cells < OPEN_SEA_CELLS:
         lon = grid.west + uniform(boat, 0.0, grid.columns * grid.cell_deg)
         put(sea, boat, lon, grid.south + uniform(boat, 0.0, grid.rows * grid.cell_deg))
     boat.speed_kn, boat.course_deg = 0.0, uniform(boat, 0.0, 360.0)

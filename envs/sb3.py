@@ -25,6 +25,8 @@ class BoatVecEnv(VecEnv):
     ) -> None:
         steps = max_episode_steps or TASKS[task].episode_steps
         self.world = World(chart, settings_for(task, settings, values), num_envs, max_steps=steps, traffic=traffic)
+        self.boats_at_step_end = self.world.boats.copy()
+        """The boats after the last step, before those that ended were started again."""
         self.render_mode = None
         self._random = np.random.default_rng()
         super().__init__(num_envs, *spaces_of(self.world))
@@ -42,6 +44,7 @@ class BoatVecEnv(VecEnv):
         step, names = self.world.step(self._actions), self.world.task.terms
         infos = [dict(zip(names, terms, strict=True)) for terms in step.terms.T.tolist()]
         dones = step.terminated | step.truncated
+        self.boats_at_step_end = self.world.boats.copy()
         if dones.any():
             for k in np.flatnonzero(dones):
                 infos[k]["terminal_observation"] = step.observations[k].copy()

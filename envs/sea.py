@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from darkwake.envs.records import Record, called, inlined, record_type
+from darkwake.files import InputError
 from darkwake.maps.chart import Chart
 from darkwake.maps.geodesy import NM_PER_DEG
 from darkwake.maps.grid import Grid, cell_of
@@ -17,6 +18,8 @@ CELL = record_type(
     border_nm="f4",
     ground="f4",
 )
+OPEN_SEA_CELLS = 3
+"""How far from land the open sea begins."""
 
 
 class Sea(NamedTuple):
@@ -33,6 +36,8 @@ def sea_of(chart: Chart) -> Sea:
     water = np.pad(~chart.land[1:-1, 1:-1], 1)
     cells = np.zeros(chart.grid.shape, CELL)
     cells["clear_cells"] = distance_transform_cdt(water, metric="chessboard")
+    if not (cells["clear_cells"][chart.zone] >= OPEN_SEA_CELLS).any():
+        raise InputError(f"The chart of {chart.name} has no open sea in its zone. Build it with smaller cells.")
     cells["inside"] = chart.border_nm < 0
     cells["border_nm"] = chart.border_nm
     cells["ground"] = chart.grounds

@@ -9,7 +9,7 @@ from darkwake.envs.hull import held, put, room_for, run_deg, sail, sin_cos
 from darkwake.envs.outfit import WORKED_OUT, limit_nm, move_on, plot_course, sail_again, set_goal
 from darkwake.envs.records import Record, called, inlined
 from darkwake.envs.sea import Sea, free_share, range_nm, run_nm
-from darkwake.envs.trip_settings import CATCH, EXPOSURE, FUEL, PROGRESS, SILENCE, TRESPASS, TURNING
+from darkwake.envs.trip_settings import BORDER_ROGUE, CATCH, EXPOSURE, FUEL, PROGRESS, SILENCE, TRESPASS, TURNING
 from darkwake.envs.waters import Waters
 from darkwake.maps.geodesy import offset, wrap_deg
 from darkwake.maps.grid import cell_of
@@ -219,8 +219,8 @@ def act(sea: Sea, waters: Waters, boat: Record, trip: Record, action: np.ndarray
             exposure = max(exposure, on_ground)
 
     terms[PROGRESS] = (way_nm - trip.way_nm) / (trip.top_kn * rules.step_h)
-    terms[FUEL], terms[TURNING] = -burn, -helm * helm
-    terms[SILENCE] = boat.ais_on - 1.0
+    terms[FUEL], terms[TURNING] = -burn, -abs(helm)  # one sharp turn costs less than circling
+    terms[SILENCE] = (boat.ais_on - 1.0) * (1.0 if trip.role >= BORDER_ROGUE else 3.0)
     terms[EXPOSURE] = -exposure * boat.ais_on
     terms[TRESPASS] = -1.0 * (forbidden and trip.reached)
 

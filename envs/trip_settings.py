@@ -69,11 +69,11 @@ ROGUE_ROLES = ROLES[BORDER_ROGUE:]
 class TripWeights(Strict):
     """What each reward term is multiplied by."""
 
-    catch: float = 1.0
-    progress: float = 1.5
+    catch: float = 2.0
+    progress: float = 2.0
     fuel: float = 0.15
-    turning: float = 0.25
-    silence: float = 0.5
+    turning: float = 0.4
+    silence: float = 0.3
     exposure: float = 1.5
     trespass: float = 1.0
 

@@ -9,7 +9,7 @@ from numba.extending import register_jitable
 
 from darkwake.envs.records import as_records, record_type
 from darkwake.envs.routes import Routes, nearest_mark, routes_of
-from darkwake.envs.sea import sea_of
+from darkwake.envs.sea import OPEN_SEA_CELLS, sea_of
 from darkwake.envs.trip_settings import (
     BORDER_ROGUE,
     CLOSED_ROGUE,
@@ -101,7 +101,7 @@ def _grounds(chart: Chart) -> np.ndarray:
 @lru_cache(maxsize=4)
 def _pools(chart: Chart) -> np.ndarray:
     """NaN for a role that has nowhere to fish on this chart."""
-    rows, columns = np.nonzero(sea_of(chart).cells["clear_cells"] > 2)
+    rows, columns = np.nonzero(sea_of(chart).cells["clear_cells"] >= OPEN_SEA_CELLS)
     lons, lats = chart.grid.centres()
     grounds = _grounds(chart)[:, rows, columns]
     pools = np.full((len(grounds), len(ROLES), POOL, 2), np.nan)

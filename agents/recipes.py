@@ -1,0 +1,126 @@
+"""How a run is trained: the settings of each task's env and of its SAC, and of the ranker."""
+
+from dataclasses import dataclass, field
+
+from darkwake.envs import RogueSettings, TripSettings
+from darkwake.files.settings import Strict
+
+
+@dataclass(frozen=True)
+class SacSettings(Strict):
+    """The defaults are those of Stable-Baselines3, and so the demonstrator's recipe."""
+
+    steps: int = 500_000
+    """Env steps in all. Each update follows one step of every env."""
+    envs: int = 1
+    """Envs stepped together."""
+    episode_steps: int | None = None
+    """Where training cuts an episode short, to see more starts; the env's own limit if None."""
+    layers: tuple[int, ...] = (256, 256)
+    """The hidden layers of the actor, and of each critic."""
+    learning_rate: float = 3e-4
+    final_rate_share: float = 1.0
+    """The learning rate falls to this share of itself over the second half of training."""
+    gamma: float = 0.99
+    tau: float = 0.005
+    batch_size: int = 256
+    buffer_size: int = 1_000_000
+    random_steps: int = 100
+    """Steps of random actions before the first update."""
+    entropy_weight: float = 1.0
+    """Its first value. SAC tunes it from there."""
+    target_entropy: float = -3.0
+    normalise_rewards: bool = False
+    position_gain: float = 1.0
+    """Rogue task: multiplies the first weights on latitude and longitude, so that narrow grounds can be told apart."""
+    switch_regret: float = 0.0
+    """Rogue task: an extra charge in training for a wrong AIS switch. The best policy never pays it."""
+    homing: float = 0.0
+    """Rogue task: potential-based shaping in training, for each hour's steaming from the best grounds."""
+    expected_catch: bool = False
+    """Rogue task: pay the mean of the fishing term in training, and not a draw of it."""
+
+    def __post_init__(self) -> None:
+        sizes = self.steps, self.envs, self.batch_size, self.episode_steps or 1, len(self.layers), *self.layers
+        self.require(min(sizes) >= 1, "steps, envs, batch_size and layers are 1 or more")
+        self.require(self.buffer_size >= self.envs, "buffer_size is at least envs")
+        self.require(min(self.learning_rate, self.entropy_weight) > 0, "learning_rate and entropy_weight are above 0")
+        self.require(0 < self.gamma <= 1 and 0 < self.tau <= 1, "gamma and tau are above 0 and at most 1")
+
+
+DEMONSTRATOR_SAC = SacSettings()
+ROGUE_SAC = SacSettings(
+    steps=512_000,
+    envs=128,
+    episode_steps=50,
+    layers=(64, 64),
+    learning_rate=8e-3,
+    final_rate_share=0.05,
+    gamma=0.9,
+    tau=0.05,
+    buffer_size=300_000,
+    random_steps=2560,
+    entropy_weight=0.1,
+    normalise_rewards=True,
+    position_gain=10.0,
+    switch_regret=4.0,
+    homing=4.0,
+    expected_catch=True,
+    batch_size=512,
+    target_entropy=-6.0,
+)
+TRIP_SAC = SacSettings(
+    steps=896_000,
+    envs=128,
+    episode_steps=600,
+    layers=(64, 64),
+    learning_rate=3e-3,
+    final_rate_share=0.05,
+    gamma=0.95,
+    tau=0.02,
+    buffer_size=300_000,
+    random_steps=2560,
+    entropy_weight=0.1,
+    normalise_rewards=True,
+)
+
+
+@dataclass(frozen=True)
+class RankerSettings(Strict):
+    """How the ratio estimator is fitted to the trip policy's rollouts."""
+
+    fleets: int = 64
+    """Simulated fleets, each heard through its own draw of the reception model. A quarter calibrate the tiers."""
+    boats: int = 500
+    """Boats in each fleet."""
+    trees: int = 250
+    inspect_per_1000_days: float = 1.0
+    """The false alarms at the `inspect` tier for each 1,000 lawful vessel-days."""
+    watch_per_1000_days: float = 10.0
+    """The same for `watch` or above."""
+
+    def __post_init__(self) -> None:
+        self.require(self.fleets >= 5 and self.boats >= 50 and self.trees >= 1, "use 5 fleets of 50 boats or more")
+        self.require(0 < self.inspect_per_1000_days < self.watch_per_1000_days, "inspect's rate is below watch's")
+
+
+@dataclass(frozen=True)
+class Recipe(Strict):
+    seed: int = 0
+    tasks: tuple[str, ...] = ("rogue", "trip")
+    """The policies to train. The trip policy comes with a ranker."""
+    rogue: RogueSettings = field(default_factory=RogueSettings)
+    rogue_sac: SacSettings = ROGUE_SAC
+    trip: TripSettings = field(default_factory=TripSettings)
+    trip_sac: SacSettings = TRIP_SAC
+    ranker: RankerSettings = field(default_factory=RankerSettings)
+
+    def __post_init__(self) -> None:
+        self.require(0 <= self.seed < 2**31, "the seed is from 0 to 2147483647")
+        self.require(bool(self.tasks) and set(self.tasks) <= {"rogue", "trip"}, "tasks are rogue, trip or both")
+
+    def env(self, task: str) -> RogueSettings | TripSettings:
+        return self.rogue if task == "rogue" else self.trip
+
+    def sac(self, task: str) -> SacSettings:
+        return self.rogue_sac if task == "rogue" else self.trip_sac

@@ -1,0 +1,118 @@
+"""A run folder: the chart, the recipe and the weights of one training. It stands alone, and holds no pickle."""
+
+import json
+import os
+import shutil
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from importlib.metadata import version
+from pathlib import Path
+
+from safetensors import SafetensorError
+from safetensors.numpy import load_file, save
+
+from darkwake.agents.policy import Policy
+from darkwake.agents.recipes import Recipe
+from darkwake.envs import TASKS
+from darkwake.files import InputError, new_file, new_folder
+from darkwake.files.settings import fill
+from darkwake.maps import Chart, load_chart, save_chart
+
+FORMAT, VERSION = "darkwake-run", 1
+BUNDLED = Path(__file__).parent / "data" / "senegal"
+MANIFEST, CHART, RANKER, CURVES = "run.json", "map.chart", "ranker.json", "tensorboard"
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    folder: Path
+    recipe: Recipe
+
+    @cached_property
+    def chart(self) -> Chart:
+        return load_chart(self.folder / CHART)
+
+    @property
+    def main_task(self) -> str:
+        return "trip" if "trip" in self.recipe.tasks else "rogue"
+
+    def policy_path(self, task: str) -> Path:
+        return self.folder / f"{task}.safetensors"
+
+    def checkpoint_path(self, task: str) -> Path:
+        return self.folder / f"{task}.checkpoint.safetensors"
+
+    def picture_path(self, task: str) -> Path:
+        return self.folder / f"{task}.png"
+
+    def need(self, task: str, path: Path) -> Path:
+        """A file that training `task` writes, or the reason why it isn't there."""
+        if task not in self.recipe.tasks:
+            raise InputError(f"{self.folder} has no {task} policy. Train one with `darkwake train`, without --env.")
+        if not path.is_file():
+            raise InputError(f"{self.folder} is unfinished. Continue it: darkwake train --resume --out {self.folder}")
+        return path
+
+    def policy(self, task: str) -> Policy:
+        """The trained policy of `rogue` or `trip`."""
+        path = self.need(task, self.policy_path(task))
+        try:
+            return checked(Policy(load_file(path)), task)
+        except (SafetensorError, InputError) as error:
+            raise InputError(f"{path} is damaged: {error}. Copy the run again, or train it again.") from None
+
+    def save_policy(self, task: str, policy: Policy) -> None:
+        with new_file(self.policy_path(task), overwrite=True) as path:
+            path.write_bytes(save(dict(policy.weights)))
+
+    def save_recipe(self) -> None:
+        manifest = {
+            "format": FORMAT,
+            "version": VERSION,
+            "darkwake": version("darkwake"),
+            "recipe": asdict(self.recipe),
+        }
+        with new_file(self.folder / MANIFEST, overwrite=True) as path:
+            path.write_text(json.dumps(manifest, indent=1) + "\n", encoding="utf-8")
+
+
+RunSource = Run | str | os.PathLike[str] | None
+
+
+def checked(policy: Policy, task: str) -> Policy:
+    if policy.shape != (len(TASKS[task].observations), 3):
+        raise InputError(f"{policy.shape[0]} observations and {policy.shape[1]} actions don't fit {TASKS[task].env_id}")
+    return policy
+
+
+def create_run(folder: str | os.PathLike[str], chart: Chart, recipe: Recipe, *, overwrite: bool = False) -> Run:
+    """Start a run folder. Overwriting removes an earlier run's files, and no others."""
+    run = Run(Path(folder), recipe)
+    with new_folder(folder, overwrite=overwrite) as fresh:
+        save_chart(chart, fresh / CHART)
+        Run(fresh, recipe).save_recipe()
+        if (run.folder / MANIFEST).exists():
+            shutil.rmtree(run.folder / CURVES, ignore_errors=True)
+            (run.folder / RANKER).unlink(missing_ok=True)
+            for task in TASKS:
+                for path in run.policy_path(task), run.checkpoint_path(task), run.picture_path(task):
+                    path.unlink(missing_ok=True)
+    return run
+
+
+def load_run(folder: RunSource = None) -> Run:
+    """Open a run folder; with none, the bundled Senegal model."""
+    if isinstance(folder, Run):
+        return folder
+    folder = BUNDLED if folder is None else Path(folder)
+    remedy = "Give a folder that `darkwake train` wrote."
+    if folder.suffix == ".zip":
+        remedy = "Make a run of a Stable-Baselines3 zip with `darkwake train --import-sb3 ZIP`."
+    try:
+        manifest = json.loads((folder / MANIFEST).read_bytes())
+        found, number, recipe = manifest["format"], int(manifest["version"]), dict(manifest["recipe"])
+    except (OSError, ValueError, KeyError, TypeError):
+        raise InputError(f"{folder} is not a run folder: it has no readable {MANIFEST}. {remedy}") from None
+    if found != FORMAT or number > VERSION:
+        raise InputError(f"{folder} has format {found} {number}, and this darkwake reads {VERSION}. Upgrade darkwake.")
+    return Run(folder, fill(Recipe, recipe, str(folder / MANIFEST)))

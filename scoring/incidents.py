@@ -1,0 +1,164 @@
+"""Incidents: dated things that a vessel apparently did, each with its reason in plain words."""
+
+from functools import lru_cache
+
+import numpy as np
+import pandas as pd
+import shapely
+
+from darkwake.envs.replay import STEAMING_KN
+from darkwake.envs.rogue import ON_GROUND
+from darkwake.maps import Chart
+from darkwake.maps.geodesy import distance_nm
+from darkwake.scoring.evidence import TOP_KN
+from darkwake.scoring.ranker import Ranker
+from darkwake.scoring.setting import Setting
+
+KINDS = {
+    "dark_at_border": "Apparently went dark to enter the zone",
+    "dark_in_zone": "Apparently went dark to fish",
+    "dark_at_closed_area": "Apparently went dark to enter a closed area",
+    "unlicensed_fishing": "Apparently fished in the zone without a licence",
+    "closed_area_fishing": "Apparently fished in a closed area",
+    "shared_id": "Its id is apparently used by several hulls at once",
+}
+COLUMNS = [
+    "track",
+    "kind",
+    "start_s",
+    "end_s",
+    "hours",
+    "start_lon",
+    "start_lat",
+    "end_lon",
+    "end_lat",
+    "open",
+    "score",
+    "reason",
+]
+OPEN_WATCH_H, OPEN_INSPECT_H = 6.0, 18.0
+"""Hours of apparent fishing in forbidden waters, with AIS on, that earn each tier."""
+_MOVING_KN = 0.5
+_HARBOUR_NM = 3.0
+_BREAK_H = 24.0
+
+
+def _table(setting: Setting, first: np.ndarray, last: np.ndarray, **columns: object) -> pd.DataFrame:
+    """Incidents that run from one row of the batch to another; a `last` of -1 leaves one open."""
+    batch, ended = setting.batch, np.where(last >= 0, 1.0, np.nan)
+    table = pd.DataFrame({"track": setting.track[first], "start_s": batch.time_s[first], "end_s": batch.time_s[last]})
+    table = table.assign(start_lon=batch.lon[first], start_lat=batch.lat[first], open=last < 0)
+    table = table.assign(end_lon=batch.lon[last] * ended, end_lat=batch.lat[last] * ended)
+    return table.assign(hours=(table["end_s"] - table["start_s"]) / 3600).assign(**columns)[COLUMNS]
+
+
+@lru_cache(maxsize=4)
+def _grounds(chart: Chart) -> tuple[np.ndarray, np.ndarray]:
+    """Up to a thousand places on the zone's grounds."""
+    rows, columns = np.nonzero(chart.zone & (chart.grounds >= ON_GROUND))
+    lons, lats = chart.grid.centres()
+    some = np.random.default_rng(0).permutation(len(rows))[:1000]
+    return lons[columns[some]], lats[rows[some]]
+
+
+def _time(hours: float) -> str:
+    return f"{hours:.0f} h" if hours < 96 else f"{hours / 24:.0f} days"
+
+
+def _place(line_nm: float, line: str) -> str:
+    if np.isnan(line_nm):
+        return "off the chart"
+    return line if abs(line_nm) < 0.5 else f"{abs(line_nm):.0f} nm {'outside' if line_nm > 0 else 'inside'} {line}"
+
+
+def _spare(setting: Setting, chart: Chart, ends: list[int], hours: float, line_nm: np.ndarray, closed: bool) -> str:
+    """What time was left after steaming to the nearest ground and on to the silence's other end."""
+    lon, lat = _grounds(chart)
+    way_nm = sum(distance_nm(setting.batch.lon[row], setting.batch.lat[row], lon, lat) for row in ends)
+    on_ground_h = 0 if closed else hours - np.min(way_nm, initial=np.inf) / TOP_KN
+    inside_h = hours - np.nansum(np.maximum(line_nm, 0)) / TOP_KN
+    if on_ground_h >= 1:
+        return f", with {_time(on_ground_h)} to spare on a ground"
+    return f", with {_time(inside_h)} to spare inside" if inside_h >= 1 else ""
+
+
+def _describe(setting: Setting, chart: Chart, spell: dict, figures: dict) -> tuple[str, str]:
+    """A silence's kind and reason."""
+    ends = [row for row in (spell["before"], spell["after"]) if row >= 0]
+    border_nm, closed_nm = setting.border_nm[ends], setting.closed_nm[ends]
+    closed = closed_nm.max() < 10 and not np.abs(closed_nm).max() > np.abs(border_nm).max()
+    line_nm, line = (closed_nm, "a closed area's edge") if closed else (border_nm, "the border")
+    kind = "dark_at_closed_area" if closed else "dark_in_zone" if np.nanmin(border_nm) < -3 else "dark_at_border"
+    reason = f"dark {_time(spell['hours'])}{' so far' if len(ends) == 1 else ''}, from {_place(line_nm[0], line)}"
+    if len(ends) == 2:
+        reason += f" to {_place(line_nm[1], 'it' if np.isfinite(line_nm[0]) else line)}"
+    reason += _spare(setting, chart, ends, spell["unexplained_h"], line_nm, closed)
+    if kind == "dark_in_zone" and figures["steaming_share_inside"] >= 0.4:
+        reason += f", and steaming for {figures['steaming_share_inside']:.0%} of the time heard in the zone"
+    if spell["hours"] - spell["unexplained_h"] >= 1:
+        reason += f" ({_time(spell['hours'] - spell['unexplained_h'])} of the silence have an innocent cause)"
+    return kind, reason
+
+
+def dark_incidents(setting: Setting, chart: Chart, spells: pd.DataFrame, evidence: pd.DataFrame) -> pd.DataFrame:
+    """An incident for each of these scored silences."""
+    figures = evidence[["steaming_share_inside"]].to_dict("records")
+    told = [_describe(setting, chart, *pair) for pair in zip(spells.to_dict("records"), figures, strict=True)]
+    kept = {name: spells[name].to_numpy() for name in ("end_s", "hours", "score")}
+    first, last = spells["before"].to_numpy(), spells["after"].to_numpy()
+    return _table(setting, first, last, **kept, kind=[kind for kind, _ in told], reason=[reason for _, reason in told])
+
+
+def _open_fishing(setting: Setting, rows: np.ndarray, ranker: Ranker, kind: str, where: str) -> pd.DataFrame:
+    """Runs of these rows that add up to hours of work. A slow, straight passage is not fishing."""
+    batch = setting.batch
+    breaks = (np.diff(setting.track[rows], prepend=-1) != 0) | (
+        np.diff(batch.time_s[rows], prepend=0) > _BREAK_H * 3600
+    )
+    run = np.cumsum(breaks) - 1
+    first, last = rows[breaks], rows[np.roll(breaks, -1)]
+    hours, run_nm = (np.bincount(run, setting.hours[rows] * each) for each in (1, batch.speed_kn[rows]))
+    made_good_nm = distance_nm(batch.lon[first], batch.lat[first], batch.lon[last], batch.lat[last])
+    kept = (hours >= OPEN_WATCH_H) & (made_good_nm < 0.7 * run_nm)
+    watch, inspect = ranker.thresholds["watch"], ranker.thresholds["inspect"]
+    score = watch + (inspect - watch) * np.log(hours[kept] / OPEN_WATCH_H) / np.log(OPEN_INSPECT_H / OPEN_WATCH_H)
+    reason = [f"{_time(each)} at fishing speed {where}, with AIS on" for each in hours[kept]]
+    return _table(setting, first[kept], last[kept], kind=kind, score=score, reason=reason)
+
+
+def open_incidents(
+    setting: Setting, chart: Chart, ranker: Ranker, unlicensed: np.ndarray, since_s: float
+) -> list[pd.DataFrame]:
+    """Apparent fishing in plain sight, which no lawful policy does and no rogue one either. It is found by rule."""
+    batch, margin_nm = setting.batch, 3.0 if chart.approximate else 1.0
+    may_fish = batch.tracks["ship_type"].isin(["", "fishing"]).to_numpy()[setting.track]
+    working = may_fish & (batch.speed_kn >= _MOVING_KN) & (batch.speed_kn < STEAMING_KN) & (batch.time_s >= since_s)
+    in_zone, closed = (
+        np.flatnonzero(working & unlicensed & (setting.border_nm < -margin_nm)),
+        np.flatnonzero(working & (setting.closed_nm < -1)),
+    )
+    # Another state's licence may hold in a joint or disputed area.
+    shared = shapely.union_all([area.outline for area in chart.areas if area.kind in ("joint", "disputed")])
+    in_zone = in_zone[~shapely.contains_xy(shared, chart.grid.unwrap(batch.lon[in_zone]), batch.lat[in_zone])]
+    in_zone, closed = (
+        rows[chart.grid.at(chart.shore_nm, batch.lon[rows], batch.lat[rows]) > _HARBOUR_NM]
+        for rows in (in_zone, closed)
+    )
+    return [
+        _open_fishing(setting, in_zone, ranker, "unlicensed_fishing", "inside the zone, without a listed licence"),
+        _open_fishing(setting, closed, ranker, "closed_area_fishing", "in a closed area"),
+    ]
+
+
+def identity_incidents(setting: Setting, since_s: float) -> pd.DataFrame:
+    """One for each id that several hulls share. It carries no score: a badly set transponder does the same."""
+    batch, tracks = setting.batch, setting.batch.tracks.assign(rows=np.diff(setting.batch.starts))
+    hulls = tracks[tracks["shared_id"] & (tracks["rows"] > 0)].groupby("vessel_id")
+    second = hulls.nth(1)
+    first, last = batch.starts[second.index], batch.starts[second.index + 1] - 1
+    reason = [
+        f"identity: apparently {count} hulls use this id, some at the same time"
+        for count in second["vessel_id"].map(hulls.size())
+    ]
+    table = _table(setting, first, last, kind="shared_id", score=np.nan, reason=reason)
+    return table[table["end_s"] >= since_s]

@@ -1,0 +1,81 @@
+"""The ratio estimator: boosted trees that tell a rogue's silences from innocent ones, and the tiers' thresholds."""
+
+import json
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from darkwake.agents.runs import RANKER, Run
+from darkwake.files import InputError, new_file
+from darkwake.scoring.evidence import CONTEXT_H
+
+if TYPE_CHECKING:
+    from lightgbm import Booster
+
+VERSION = 1
+TIERS = ("inspect", "watch", "none")
+NOTHING = -12.0
+"""The lowest score, which a vessel with no unexplained silence has."""
+
+
+@dataclass(frozen=True, eq=False)
+class Ranker:
+    trees: str
+    """LightGBM's text form."""
+    thresholds: dict[str, float]
+    """The score from which a vessel is `inspect`, and `watch`."""
+    false_alarms_per_1000_days: dict[str, float]
+    """The rate that each threshold was set for."""
+
+    @cached_property
+    def _booster(self) -> "Booster":
+        from lightgbm import Booster
+
+        return Booster(model_str=self.trees)
+
+    def log_ratio(self, evidence: pd.DataFrame) -> np.ndarray:
+        """For each silence: how much better going dark explains it than an innocent outage does, as a natural log."""
+        if evidence.empty:
+            return np.zeros(0)
+        figures = evidence[self._booster.feature_name()].to_numpy()
+        return np.maximum(np.asarray(self._booster.predict(figures, raw_score=True)), NOTHING)
+
+    def tiers(self, scores: np.ndarray) -> np.ndarray:
+        return np.select([scores >= self.thresholds[tier] for tier in TIERS[:2]], TIERS[:2], TIERS[2])
+
+    def save(self, run: Run) -> None:
+        fields = {"thresholds": self.thresholds, "false_alarms_per_1000_days": self.false_alarms_per_1000_days}
+        with new_file(run.folder / RANKER, overwrite=True) as path:
+            path.write_text(json.dumps({"version": VERSION, **fields, "trees": self.trees}, indent=1), encoding="utf-8")
+
+
+def load_ranker(run: Run) -> Ranker:
+    path = run.need("trip", run.folder / RANKER)
+    try:
+        fields = json.loads(path.read_bytes())
+        if fields.pop("version") == VERSION:
+            return Ranker(**fields)
+    except (ValueError, KeyError, TypeError, AttributeError):
+        raise InputError(f"{path} is damaged. Delete it, and run: darkwake train --resume --out {run.folder}") from None
+    raise InputError(f"{path} is from a later darkwake. Upgrade darkwake.")
+
+
+def best_of_periods(spells: pd.DataFrame, scores: np.ndarray) -> pd.Series:
+    """The best score in each period of a track that has silences. A period is one context long, from a silence."""
+    period, last_track, opened_s = np.zeros(len(spells), int), -1, 0.0
+    for k, (track, start_s) in enumerate(zip(spells["track"].tolist(), spells["start_s"].tolist(), strict=True)):
+        if track != last_track or start_s - opened_s > CONTEXT_H * 3600:
+            period[k], last_track, opened_s = 1, track, start_s
+    return pd.Series(scores).groupby([spells["track"].to_numpy(), np.cumsum(period)]).max().droplevel(1)
+
+
+def track_scores(spells: pd.DataFrame, scores: np.ndarray, tracks: int) -> np.ndarray:
+    """The ratio, averaged over a track's periods with silences.
+
+    Days with AIS on change nothing. More periods of innocent outages don't raise it, as they would a sum or a maximum.
+    """
+    ratios = np.exp(best_of_periods(spells, scores)).groupby(level=0).mean()
+    return np.log(ratios).reindex(range(tracks), fill_value=NOTHING).to_numpy()

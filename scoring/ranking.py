@@ -1,0 +1,201 @@
+"""Rank a user's tracks, and write the result."""
+
+import hashlib
+import json
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import asdict
+from datetime import UTC, datetime
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from darkwake.agents.runs import BUNDLED, Run, RunSource, load_run
+from darkwake.files import InputError, check_free, new_folder
+from darkwake.files.progress import progress
+from darkwake.scoring.labels import against_labels, read_labels
+from darkwake.scoring.licences import Licences, read_licences
+from darkwake.scoring.methods import Likelihood, Method, Ratio, Rules
+from darkwake.scoring.results import Ranking, RankOptions
+from darkwake.scoring.setting import Setting
+from darkwake.scoring.tables import Tables, batch_tables, incident_table, silence_table, vessel_table
+from darkwake.tracks import Fleet, ReadOptions, open_tracks
+from darkwake.tracks.batch import TrackBatch
+from darkwake.tracks.reading.reader import Sources
+from darkwake.tracks.reading.side_tables import parse_times
+from darkwake.tracks.silences import find_silences, read_coverage, survey
+from darkwake.tracks.writing import write_csv
+
+_OPTIONS, _READ_OPTIONS = RankOptions(), ReadOptions()
+
+
+def _seconds(time: datetime | str | None, option: str, otherwise: float, *, whole_day: bool = False) -> float:
+    if time is None:
+        return otherwise
+    parsed = parse_times(pd.Series([str(time)]), where=option).iloc[0]
+    if pd.isna(parsed):
+        raise InputError(f"{option} is empty. Give a time like 2024-03-15 or 2024-03-15T08:30.")
+    return parsed.timestamp() + (86400 - 1e-3) * (whole_day and not re.search(r":|T\d|\d{9}", str(time)))
+
+
+def _of_types(tracks: pd.DataFrame, ship_types: tuple[str, ...]) -> np.ndarray:
+    wanted = [kind.strip().lower() for kind in ship_types]
+    return tracks["ship_type"].replace("", "unknown").str.lower().isin(wanted).to_numpy() | (not wanted)
+
+
+def _check_fleet(
+    fleet: Fleet, options: RankOptions, licences: Licences | None, since_s: float, as_of_s: float
+) -> list[str]:
+    """Refuse options that miss the tracks altogether, and give notes on those that miss in part."""
+    ids, period = set(fleet.tracks["vessel_id"]), " to ".join(_iso(time_s) or "?" for time_s in fleet.span_s)
+    if since_s > fleet.span_s[1] or as_of_s < fleet.span_s[0]:
+        raise InputError(f"The tracks run from {period}, outside the period of --since and --as-of. Change those.")
+    if not _of_types(fleet.tracks, options.ship_types).any():
+        types = ", ".join(sorted(set(fleet.tracks["ship_type"].replace("", "unknown")))[:20])
+        raise InputError(f"No vessel has the --ship-type {' or '.join(options.ship_types)}. The tracks have: {types}.")
+    notes = [f"No track has the muted id {vessel}." for vessel in options.muted if vessel not in ids]
+    if licences is not None and not ids & licences.vessels.keys():
+        notes.append(f"No vessel of {options.licences} is among the tracks, so all count as unlicensed. Check the ids.")
+    return notes
+
+
+def _iso(time_s: float) -> str | None:
+    return f"{datetime.fromtimestamp(time_s, UTC):%Y-%m-%dT%H:%M:%SZ}" if np.isfinite(time_s) else None
+
+
+def _about_model(run: Run) -> dict[str, Any]:
+    files = sorted(
+        path
+        for path in run.folder.iterdir()
+        if path.suffix in (".json", ".chart", ".safetensors") and ".checkpoint" not in path.name
+    )
+    return {
+        "folder": "bundled" if run.folder == BUNDLED else str(run.folder),
+        "sha256": hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest(),
+        "seed": run.recipe.seed,
+        "chart": run.chart.name,
+        "approximate": run.chart.approximate,
+        "chart_notes": list(run.chart.notes),
+    }
+
+
+def _method(run: Run, options: RankOptions, licences: Licences | None) -> Method:
+    if options.method == "ratio":
+        return Ratio(run, licences)
+    if licences is not None:
+        raise InputError(f"--method {options.method} does not use --licences. Leave one of them out.")
+    return Likelihood(run) if options.method == "likelihood" else Rules()
+
+
+def _shortlist(batches: Iterator[TrackBatch], ids: pd.Series) -> TrackBatch:
+    return TrackBatch.from_frame(
+        pd.concat([batch.select(batch.tracks["vessel_id"].isin(ids)).to_frame() for batch in batches])
+    )
+
+
+def rank_tracks(
+    tracks: Sources,
+    model: RunSource = None,
+    options: RankOptions = _OPTIONS,
+    read_options: ReadOptions = _READ_OPTIONS,
+    method: Method | None = None,
+) -> Ranking:
+    """Rank files, folders, globs or a DataFrame with a run; by default the bundled Senegal model.
+
+    `method` is a way of scoring of your own, in place of the one that `options` names.
+    """
+    run = load_run(model)
+    since_s, as_of_s = (
+        _seconds(options.since, "--since", -np.inf),
+        _seconds(options.as_of, "--as-of", np.inf, whole_day=True),
+    )
+    if since_s > as_of_s:
+        raise InputError("--since is later than --as-of. Swap them.")
+    licences = None if options.licences is None else read_licences(options.licences, read_options)
+    coverage = None if options.coverage is None else read_coverage(options.coverage, read_options)
+    labels = None if options.labels is None else read_labels(options.labels)
+    method = method or _method(run, options, licences)
+
+    with open_tracks(tracks, read_options) as fleet, progress("Scoring tracks") as report:
+        notes = fleet.notes + _check_fleet(fleet, options, licences, since_s, as_of_s)
+
+        def batches() -> Iterator[TrackBatch]:
+            return (batch.between(None, as_of_s) if as_of_s < fleet.span_s[1] else batch for batch in fleet.batches())
+
+        surveyed, parts = survey(batches(), run.chart, coverage), list[Tables]()
+        end_s = min(as_of_s, max(surveyed.end_s, fleet.span_s[1]))
+        for batch in batches():
+            report(sum(len(part.tracks) for part in parts) / len(fleet.tracks))
+            batch = batch.select(_of_types(batch.tracks, options.ship_types)) if options.ship_types else batch
+            setting, silences = Setting.of(batch, run.chart), find_silences(batch, surveyed, as_of=end_s)
+            parts.append(
+                batch_tables(setting, silences, method(setting, silences, since_s), since_s, set(options.muted))
+            )
+        hulls, found, silences, steps = (
+            None if tables[0] is None else pd.concat(tables, ignore_index=True) for tables in zip(*parts, strict=True)
+        )
+        incidents, silences = incident_table(found, hulls, method.ranker), silence_table(silences)
+        vessels = vessel_table(hulls, incidents, silences, method.ranker)
+        shortlist = _shortlist(batches(), vessels.dropna(subset="score")["vessel_id"].head(options.shortlist))
+
+    if vessels["reasons"].str.contains("off the chart").all():
+        notes.append(f"No track is on the chart of {run.chart.name}. Train a model on a chart of your own zone.")
+    record = {
+        "darkwake": version("darkwake"),
+        "created": _iso(datetime.now(UTC).timestamp()),
+        "inputs": [
+            {"file": str(path), "bytes": path.stat().st_size if path.exists() else None} for path in fleet.files
+        ],
+        "rows": fleet.account,
+        "period": {"from": _iso(max(since_s, fleet.span_s[0])), "to": _iso(end_s)},
+        "settings": json.loads(json.dumps(asdict(options) | asdict(read_options), default=str)),
+        "model": _about_model(run),
+        "thresholds": method.ranker and method.ranker.thresholds,
+        "false_alarms_per_1000_days": method.ranker and method.ranker.false_alarms_per_1000_days,
+        "notes": notes,
+    }
+    if labels is not None:
+        record["labels"] = against_labels(vessels, *labels, str(options.labels))
+    return Ranking(vessels, incidents, silences, steps, shortlist, record, run)
+
+
+def write_ranking(
+    ranking: Ranking, out: str | os.PathLike[str], *, report: bool = True, overwrite: bool = False
+) -> None:
+    """Write the tables and `record.json` into a folder, and unless told not to, `report.html`."""
+    from darkwake.scoring.report import write_incidents_geojson, write_report
+
+    with new_folder(out, overwrite=overwrite) as folder:
+        write_csv(ranking.vessels, folder / "ranking.csv")
+        write_csv(ranking.incidents, folder / "incidents.csv")
+        write_incidents_geojson(ranking.incidents, folder / "incidents.geojson")
+        write_csv(ranking.silences.round({"hours": 2, "unexplained_h": 2, "score": 3}), folder / "silences.csv")
+        if ranking.steps is not None:
+            write_csv(ranking.steps, folder / "steps.csv")
+        (folder / "record.json").write_text(json.dumps(ranking.record, indent=2) + "\n", encoding="utf-8")
+        if report:
+            write_report(ranking, folder / "report.html")
+        if (Path(out) / "record.json").exists():  # an earlier ranking's, which would pass for this one's
+            for name in ("steps.csv", "report.html"):
+                (Path(out) / name).unlink(missing_ok=True)
+
+
+def rank(
+    tracks: Sources,
+    out: str | os.PathLike[str],
+    model: RunSource = None,
+    options: RankOptions = _OPTIONS,
+    read_options: ReadOptions = _READ_OPTIONS,
+    *,
+    report: bool = True,
+    overwrite: bool = False,
+) -> Ranking:
+    """`darkwake rank`: `rank_tracks`, then `write_ranking`."""
+    check_free(out, overwrite=overwrite)
+    ranking = rank_tracks(tracks, model, options, read_options)
+    write_ranking(ranking, out, report=report, overwrite=overwrite)
+    return ranking

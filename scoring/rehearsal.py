@@ -1,0 +1,101 @@
+"""Labelled examples without a labelled case: the policy's voyages, heard through many draws of the reception model."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from darkwake.agents.sailing import Sailing
+from darkwake.maps import Chart
+from darkwake.scoring.evidence import dark_spells, evidence_of
+from darkwake.scoring.setting import Setting
+from darkwake.scoring.switch import Switch
+from darkwake.tracks.batch import TrackBatch
+from darkwake.tracks.reception import OUTAGE_H, Reception, hear
+from darkwake.tracks.silences import find_silences, survey
+
+DAYS = 8.0
+_SURVEYED_ROGUES = 0.1
+"""Rogues are rare in a real fleet, so only this share of them is let into the survey of a simulated one."""
+_LISTED = {"licensed": 1.0, "dark_fisher": 0.6, "closed_rogue": 0.7}
+"""The chance that a licence list has a boat of each role; 0.15 for the others. A licence alone proves nothing."""
+
+
+@dataclass(frozen=True, eq=False)
+class Rehearsal:
+    """One simulated fleet, as ranking would see it."""
+
+    evidence: pd.DataFrame
+    spells: pd.DataFrame
+    """As `dark_spells`, with `deliberate`."""
+    lawful: np.ndarray
+    """For each track."""
+    days: np.ndarray
+    """For each track, from its first position to its last."""
+
+
+def _between(random: np.random.Generator, low: float, high: float) -> float:
+    return float(np.exp(random.uniform(np.log(low), np.log(high))))
+
+
+def _draw_reception(random: np.random.Generator) -> tuple[Reception, str]:
+    """A feed like the fitted ones, but better or worse, with shorter or longer outages: a user's may be any of them."""
+    fitted, transponder = Reception(), str(random.choice(["A", "B", "VMS"], p=[0.85, 0.075, 0.075]))
+    settings = fitted.of(transponder)
+    if transponder != "A" or random.random() < 0.85:
+        settings = replace(
+            settings,
+            fades_per_day=settings.fades_per_day * _between(random, 0.05, 1.0),
+            outages_per_day=_between(random, 0.1, 3.0),
+            outage_shape=_between(random, 0.3, 3.0),
+            outage_h=OUTAGE_H + _between(random, 1.5, 25.0),
+            outage_spread=random.uniform(0.8, 1.7),
+        )
+    return Reception(settings, settings, settings), transponder
+
+
+def _extract(sailing: Sailing, boats: np.ndarray, random: np.random.Generator) -> Sailing:
+    """Some boats over some of the days. One rogue in five is careless, and leaves AIS on for some of its dark spells."""
+    steps = sailing.states.shape[1]
+    length = int(steps * random.uniform(0.4, 1.0))
+    first = random.integers(steps - length + 1)
+    states, about = sailing.states[boats, first : first + length], sailing.boats.iloc[boats].reset_index(drop=True)
+    spell = np.cumsum(np.diff(states["ais_on"], prepend=True), axis=1)
+    careless = random.random((len(boats), 1)) < 0.2
+    states["ais_on"] |= careless & np.take_along_axis(random.random((len(boats), length + 1)) < 0.3, spell, axis=1)
+    states["ais_on"] |= ~about["rogue"].to_numpy()[:, None]
+    return Sailing(about, states, sailing.step_h)
+
+
+def _with_speed_noise(batch: TrackBatch, random: np.random.Generator) -> TrackBatch:
+    """A report gives the speed of one moment, where the simulation has the mean of a step."""
+    spread = np.repeat(random.uniform(0, 0.3, len(batch.tracks)), np.diff(batch.starts))
+    return replace(
+        batch, speed_kn=np.abs(batch.speed_kn + spread * (1 + batch.speed_kn / 2) * random.standard_normal(len(spread)))
+    )
+
+
+def rehearse(
+    sailing: Sailing, boats: np.ndarray, chart: Chart, switch: Switch | None, random: np.random.Generator
+) -> Rehearsal:
+    fleet, (reception, transponder) = _extract(sailing, boats, random), _draw_reception(random)
+    tracks = pd.DataFrame({"vessel_id": np.arange(len(boats)).astype(str), "transponder": transponder})
+    interval_s = None if transponder == "VMS" or random.random() < 0.5 else _between(random, 300, 3600)
+    batch = _with_speed_noise(hear(fleet.voyages(tracks), reception, random, interval_s), random)
+    rogue = fleet.boats["rogue"].to_numpy()
+    surveyed = survey([batch.select(~rogue | (random.random(len(boats)) < _SURVEYED_ROGUES))], chart)
+    setting = Setting.of(batch, chart, dated=False)
+    spells = dark_spells(setting, find_silences(batch, surveyed))
+
+    track, last = spells["track"].to_numpy(), fleet.states.shape[1] - 1
+    dark_h = np.cumsum(~fleet.states["ais_on"], axis=1) * fleet.step_h
+    first, stop = (
+        np.minimum(spells[name].to_numpy() / 3600 / fleet.step_h, last).astype(int) for name in ("start_s", "end_s")
+    )
+    spells["deliberate"] = dark_h[track, stop] - dark_h[track, first] >= np.maximum(OUTAGE_H / 2, spells["hours"] / 4)
+    listed = random.random(len(boats)) < fleet.boats["role"].map(_LISTED).fillna(0.15).to_numpy()
+    licensed = listed[track] * (1.0 if random.random() < 0.3 else np.nan)
+    heard = np.diff(batch.starts) > 0
+    days = np.zeros(len(boats))
+    days[heard] = (batch.time_s[batch.starts[1:][heard] - 1] - batch.time_s[batch.starts[:-1][heard]]) / 86400
+    return Rehearsal(evidence_of(setting, spells, chart, switch, licensed), spells, ~rogue, days)

@@ -1,0 +1,67 @@
+"""Where each position of a batch lies: on the chart or off it, and how far from the border and from closed areas."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from datetime import date
+from functools import lru_cache
+
+import numpy as np
+import pandas as pd
+
+from darkwake.envs.waters import FAR_NM, distance_to
+from darkwake.maps import Area, Chart
+from darkwake.tracks.batch import TrackBatch
+from darkwake.tracks.reception import OUTAGE_H
+
+
+def _seconds(day: date | None, otherwise: float) -> float:
+    return otherwise if day is None else pd.Timestamp(day, tz="UTC").timestamp()
+
+
+@lru_cache(maxsize=4)
+def _closures(chart: Chart) -> list[tuple[float, float, np.ndarray]]:
+    """For each period of closure: its first and last second, and the distance to the areas that it closes."""
+    periods: dict[tuple[date | None, date | None], list[Area]] = defaultdict(list)
+    for area in chart.areas:
+        if area.kind == "closed":
+            periods[area.start, area.end].append(area)
+    return [
+        (_seconds(start, -np.inf), _seconds(end, np.inf) + 86400, distance_to(chart, areas))
+        for (start, end), areas in periods.items()
+    ]
+
+
+@dataclass(frozen=True, eq=False)
+class Setting:
+    """One value for each position of `batch`."""
+
+    batch: TrackBatch
+    track: np.ndarray
+    on_chart: np.ndarray
+    border_nm: np.ndarray
+    """Negative inside the zone; NaN off the chart."""
+    closed_nm: np.ndarray
+    """To the nearest area that was closed at the time, negative within it; `FAR_NM` if there was none."""
+    hours: np.ndarray
+    """The time that the position stands for, so that sums don't depend on the reporting rate; 0 off the chart."""
+
+    @classmethod
+    def of(cls, batch: TrackBatch, chart: Chart, *, dated: bool = True) -> "Setting":
+        """With `dated` off every closed area is closed, as in a simulation."""
+        track = np.repeat(np.arange(len(batch.tracks)), np.diff(batch.starts))
+        on_chart = chart.grid.covers(batch.lon, batch.lat)
+        border_nm = np.where(on_chart, chart.grid.between(chart.border_nm, batch.lon, batch.lat), np.nan)
+        closed_nm = np.full(len(track), FAR_NM)
+        for first_s, last_s, layer in _closures(chart):
+            then = on_chart & ((batch.time_s >= first_s) & (batch.time_s < last_s) | (not dated))
+            closed_nm[then] = np.minimum(closed_nm[then], chart.grid.between(layer, batch.lon[then], batch.lat[then]))
+        apart_h = np.diff(batch.time_s) / 3600
+        half_h = np.where((np.diff(track) == 0) & (apart_h < OUTAGE_H), apart_h / 2, 1 / 60)
+        hours = np.zeros(len(track))
+        hours[1:] += half_h
+        hours[:-1] += half_h
+        return cls(batch, track, on_chart, border_nm, closed_nm, hours * on_chart)
+
+    def per_track(self, values: np.ndarray) -> np.ndarray:
+        """Sums over each track."""
+        return np.bincount(self.track, values, len(self.batch.tracks))
