@@ -243,6 +243,7 @@ BAD = {
     "rounded.csv": (CLEAN.replace("227302000", "2.27E+08"), "rounded, such as 2.27E"),
     "local.csv": (CLEAN.replace("timestamp", "Time (local)"), "--timezone"),
     "times.csv": (with_times("0912 23:59:55", "0912 23:49:55", "0912 23:39:55"), "--time-format"),
+    "short.csv": (with_times("24-03-15 08:00", "24-03-15 13:30", "24-03-04 23:59"), "year, month and day"),
     "mixed.csv": (with_times("15/03/2024 08:00", "03/15/2024 13:30", "04/03/2024 23:59"), "mixes day-first"),
     "days.csv": (with_times("2024-03-15", "2024-03-15", "2024-03-15").replace("227302000", "006630001"), "time of day"),
     "bare.nmea": ("!AIVDM,1,1,,A,33nr7t001f13KNTOahh2@QpF00vh,0*58\n", "no times"),
@@ -283,6 +284,9 @@ def test_a_side_table_is_text_whatever_its_dialect(saved):
     assert parse_ids(table["Navire"]).tolist() == ["0012", "663092000", "X"]
     assert parse_times(table["Début"]).dt.strftime("%F").fillna("").tolist() == ["2024-01-15", "2024-02-01", ""]
     assert read_table(saved("mmsi\n001\n002\n")).to_dict("list") == {"mmsi": ["001", "002"]}
+    assert read_table(saved("List,2024\n,mmsi,to\n0,001,2024\n1,002,2025\n")).columns.tolist() == ["mmsi", "to"]
+    with pytest.raises(InputError, match="header row"):
+        read_table(saved("663092000\n663092001\n"))
     with pytest.raises(InputError, match="Licences: day and month are ambiguous"):
         parse_times(table["Début"][1:], where="Licences")
     with pytest.raises(InputError, match="can't read 'soon'"):

@@ -44,7 +44,9 @@ def _find_header(rows: Sequence[Sequence[str]], recognise: Recogniser) -> tuple[
     usual = Counter(count for count in filled if count > 1).most_common(1)
     if 2 * agreeing < sum(map(bool, filled)) - 3 or not usual:  # One column: a delimiter here and there is just text.
         return (0, 0, 0), next((at for at, count in enumerate(filled) if count), 0)
-    at = next(at for at, count in enumerate(filled) if count >= usual[0][0])
+    # The first column may be an index without a heading.
+    full = (count > 1 and count + (not row[0].strip()) >= usual[0][0] for row, count in zip(rows, filled, strict=True))
+    at = next((at for at, is_full in enumerate(full) if is_full and len(rows[at]) >= min(width, max(filled))), 0)
     return (0, agreeing * (len(rows[at]) == width), width), at
 
 

@@ -1,6 +1,7 @@
 """Small tables that go with tracks, such as licences, labels and periods of coverage."""
 
 import os
+import re
 from contextlib import ExitStack
 
 import numpy as np
@@ -26,6 +27,10 @@ def read_table(path: str | os.PathLike[str], *, encoding: str | None = None) -> 
         if len(sources) != 1:
             raise InputError(f"{path} stands for {len(sources)} files. Give one.")
         table = max(open_tables(sources[0], encoding, lambda cells: 0), key=lambda sheet: len(sheet.header))
+        if re.fullmatch(r"\d{5,}", "".join(table.header[:1])):
+            raise InputError(
+                f"{path} starts with {table.header[0]}, not with a header row. Add one that names its columns."
+            )
         places = [at for at, name in enumerate(table.header) if name and name not in table.header[:at]]
         chunks = [parse() for parse in table.read(places)] if places else []
     for line in (line for chunk in chunks for line in chunk.malformed):

@@ -125,6 +125,8 @@ def _reporting_damage(name: str) -> Iterator[None]:
         yield
     except PermissionError as error:
         raise InputError(f"Can't read {name}: {error.strerror}. Check its permissions.") from error
+    except UnicodeError as error:
+        raise InputError(f"{name} is not in that encoding ({error}). Pass another --encoding, or none.") from error
     except _DAMAGE as error:
         raise InputError(f"{name} is truncated or damaged ({error}). Download or export it again.") from error
 

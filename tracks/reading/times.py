@@ -22,7 +22,7 @@ EARLIEST_S, LATEST_S = 86_400.0, 4_102_444_800.0
 """From 2 January 1970, since a zero is a clock that was never set, to 2100."""
 ORDERS = ("day-first", "month-first")
 _EXCEL_EPOCH_DAYS = 25_569
-_EITHER_ORDER = r"^\s*(?P<a>\d\d?)[/-](?P<b>\d\d?)[/-]\d\d"
+_EITHER_ORDER = r"^\s*(?P<a>\d\d?)[/-](?P<b>\d\d?)(?P<mark>[/-])(?P<c>\d\d+)"
 _TIME = re.compile(
     r"(?P<date>\d{4}([-/.])\d\d?\2\d\d?|\d{8}|\d\d?([-/.])\d\d?\3(?:\d{4}|\d\d)"
     r"|\d\d?[-/ ][a-z]{3}[-/ ](?:\d{4}|\d\d)|[a-z]{3} \d\d?,? \d{4})"
@@ -195,7 +195,15 @@ def find_order(columns: Iterable[pa.Array], where: str) -> tuple[str | None, str
     for column in columns:
         cells = pc.unique(to_text(column))
         parts = pc.extract_regex(cells, _EITHER_ORDER)
-        first, second = (floats(pc.struct_field(parts, name)) for name in "ab")
+        first, second, third = (floats(pc.struct_field(parts, name)) for name in "abc")
+        if (dated := ~np.isnan(third)).any() and third[dated].max() <= 31 and second[dated].max() <= 12:
+            # A short year may come first, where dashes part the date or where only its last number changes.
+            dashes = pc.all(pc.equal(pc.struct_field(parts, "mark"), "-")).as_py()
+            if dashes or np.ptp(first[dated]) == 0 < np.ptp(third[dated]):
+                raise InputError(
+                    f"{where}: year, month and day are ambiguous in {cells[dated.argmax()].as_py()!r}. "
+                    "Pass --time-format day-first, month-first, or a pattern such as '%y-%m-%d %H:%M:%S'."
+                )
         day_first, month_first = (first > 12) & (second <= 12), (second > 12) & (first <= 12)
         if day_first.any() and month_first.any():
             raise InputError(
