@@ -52,14 +52,12 @@ def sort_waters(zone: Geometry, land: Geometry, neighbours: Geometry, grid: Grid
 def seaward_border(zone: Geometry, waters: Waters) -> Geometry:
     """The stretches of the zone's outline that face foreign water, each with the zone on its left."""
     lines = []
-    foreign_lon, foreign_lat = positions(waters.grid, waters.foreign & ~ndimage.binary_erosion(waters.foreign))
+    foreign = shapely.points(*positions(waters.grid, waters.foreign & ~ndimage.binary_erosion(waters.foreign)))
     for polygon in shapely.orient_polygons(polygons_of(zone)):
         rings = shapely.get_rings(polygon)
         # A hole is an island unless it holds foreign water, such as a pocket of high seas.
         holes = shapely.STRtree(shapely.polygons(rings[1:]))
-        pockets = (
-            np.unique(holes.query(shapely.points(foreign_lon, foreign_lat), "within")[1]) if len(rings) > 1 else []
-        )
+        pockets = np.unique(holes.query(foreign, "within")[1])
         for ring in [rings[0], *(rings[1 + pocket] for pocket in pockets)]:
             corners = shapely.get_coordinates(shapely.simplify(ring, STRAIGHT_DEG))
             lines += _stretches(corners, _faces_foreign_water(corners, waters))

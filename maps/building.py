@@ -1,5 +1,6 @@
 """From a user's map files to a chart."""
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -44,8 +45,8 @@ def build_chart(
     of results should know.
     """
     zones = read_zones(eez)
-    wanted = [zone] if isinstance(zone, str | int) else list(zone or [None])
-    own = zones.index.isin([row for one in wanted for row in pick_zone(zones, one, eez).index])
+    wanted: list = [zone] if isinstance(zone, str | int) or not zone else list(zone)
+    own = zones.index.isin([row for one in wanted for row in pick_zone(zones, one or None, eez).index])
     name = " and ".join(zones["name"][own].unique())
     outline = in_one_piece(zones["geometry"][own].to_numpy())
     if outline.is_empty or outline.bounds[2] - outline.bounds[0] > 355:
@@ -54,7 +55,7 @@ def build_chart(
     grid = grid_over(whole if bounds is None else _beside(bounds, outline), cell_deg)
 
     # Read the quick files first, so that a bad one is refused at once.
-    effort_files = list(effort) if isinstance(effort, list | tuple) else [effort]
+    effort_files = [effort] if isinstance(effort, str | os.PathLike) else list(effort)
     closed_areas = read_closed_areas(closed, bounds_of(grid)) if closed else []
     port_list = read_ports(ports) if ports else world.world_ports()
     hours = read_effort(effort_files, grid) if effort_files else None

@@ -99,7 +99,7 @@ def _monthly(by_month: dict[int, np.ndarray], months: set[int], grid: Grid) -> n
         return None
     years = np.bincount([month % 12 for month in months], minlength=12)
     monthly = np.zeros((12, *grid.shape), np.float32)
-    for month in np.flatnonzero(years):
+    for month in np.flatnonzero(years).tolist():
         monthly[month] = by_month[month] * years[years > 0].mean() / years[month]
     if -1 in by_month:
         monthly[years > 0] += by_month[-1] / (years > 0).sum()

@@ -2,6 +2,7 @@
 
 import textwrap
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import shapely
@@ -70,7 +71,7 @@ def _degrees(angle: float, sides: str) -> str:
     return f"{abs(angle):g}°{sides[int(angle < 0)] if angle % 180 else ''}"
 
 
-def _fill(ax: Axes, outline: Geometry, chart: Chart, **style: object) -> None:
+def _fill(ax: Axes, outline: Geometry, chart: Chart, **style: Any) -> None:
     coarse = shapely.simplify(polygons_of(outline), chart.grid.cell_deg / 8, preserve_topology=False)
     rings = shapely.get_rings(shapely.orient_polygons(polygons_of(coarse)))
     trace = Trace.make_compound_path(*(Trace(shapely.get_coordinates(ring), closed=True) for ring in rings))
@@ -79,10 +80,11 @@ def _fill(ax: Axes, outline: Geometry, chart: Chart, **style: object) -> None:
 
 def _label(chart: Chart, ax: Axes) -> None:
     """Name the neighbours, then the zone's ports, leaving out any name that would lie on another."""
-    grid, taken = chart.grid, []
+    grid = chart.grid
+    taken: list[Geometry] = []
     width, height = grid.east - grid.west, grid.north - grid.south
 
-    def write(text: str, lon: float, lat: float, centred: bool, **style: object) -> None:
+    def write(text: str, lon: float, lat: float, centred: bool, **style: Any) -> None:
         length = 0.0095 * max(width, height * float(ax.get_aspect())) * len(text)
         west = min(max(lon - length / 2 * centred, grid.west + 0.01 * width), grid.east - length - 0.01 * width)
         box = shapely.box(west, lat - 0.01 * height, west + length, lat + 0.01 * height)

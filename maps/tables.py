@@ -24,8 +24,11 @@ Aliases = Mapping[str, Sequence[str]]
 
 _HEADER_WITHIN_ROWS = 50
 _CHUNK_ROWS = 500_000
+_WORDS = {"name": "str", "country": "str", "date": "category"}
 _BLANKS = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-")
-_DEGREES_MINUTES = re.compile(r"([nsew-]?)([\d.]+)(?:[°º:d ]+([\d.]+))?(?:['\u2032\u2019: ]+([\d.]+))?\W*([nsewo]?)")
+_DEGREES_MINUTES = re.compile(
+    r"([nsew-]?)([\d.]+)(?:[°o:d ]+([\d.]+))?(?:['\u2032\u2019: ]+([\d.]+))?[^\w-]*([nsewo-]?)"
+)
 
 
 def find_columns(headings: Iterable[object], aliases: Aliases) -> dict[str, int]:
@@ -53,7 +56,7 @@ def _header(
     for number, row in enumerate(rows):
         if {"lon", "lat"} <= (columns := find_columns(row, aliases)).keys():
             return number, columns
-    widest = ", ".join(map(str, max(rows, key=len, default=[])))[:200]
+    widest = ", ".join(map(str, max(rows, key=lambda row: len(row), default=[])))[:200]
     raise InputError(f"{source} has no latitude and longitude columns (it has {widest!r}). {remedy}")
 
 
@@ -62,6 +65,8 @@ def _labelled(
 ) -> pd.DataFrame:
     table = table[list(columns.values())].set_axis(list(columns), axis=1).set_axis(table.index + first_line)
     table = table.dropna(how="all")
+    if len(table) and {"total", "totals", "grand total", "sum"} & set(map(plain, table.iloc[-1])):
+        table = table.iloc[:-1]
     table.attrs = {column: plain(headings[place]) for column, place in columns.items()}
     return table
 
@@ -83,7 +88,7 @@ def _text_chunks(source: Source, aliases: Aliases, remedy: str) -> Iterator[pd.D
             text.readline()
         # A spare column shows a row with too many fields, such as one with unquoted decimal commas.
         spare = len(headings)
-        words = {place: str for column, place in columns.items() if column in ("name", "country", "date")}
+        words = {place: _WORDS[column] for column, place in columns.items() if column in _WORDS}
         for chunk in pd.read_csv(
             text,
             sep=mark,
@@ -135,7 +140,7 @@ def numbers(column: pd.Series, source: Source, *, degrees: bool = False) -> pd.S
     """A column as floats, with NaN for blanks. Decimal commas and grouped thousands are understood, as is 14°41'N."""
     if pd.api.types.is_numeric_dtype(column):
         return column.astype(float)
-    text = column.astype("str").str.strip().str.lower().str.replace("\u2212", "-")
+    text = column.astype("str").str.normalize("NFKC").str.strip().str.lower().str.replace("\u2212", "-")
     text = text.mask(text.isin(_BLANKS))
     if degrees:
         digits = text.str.replace(",", ".")

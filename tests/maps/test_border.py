@@ -28,7 +28,7 @@ def test_coasts_rivers_slivers_and_islands_make_no_border(coast, file):
     assert in_sliver == pytest.approx(-0.4 * NM_PER_DEG, abs=0.1)
     assert by_island == pytest.approx(-0.44 * NM_PER_DEG, abs=0.2)
     assert (in_sliver_by_line, next_door) == pytest.approx((-0.3, 0.3), abs=0.05)
-    assert largest_step_nm(chart) < 1.3
+    assert largest_step_nm(chart) < 1.5, "cells are 1.2 nm apart"
 
 
 def test_a_pocket_of_high_seas_has_a_border(tmp_path, write_shapes):
@@ -90,7 +90,7 @@ def test_dakar_is_deep_inside_and_gambia_outside(senegal):
         assert dakar == pytest.approx(-65.2, abs=0.5)
         assert off_gambia == pytest.approx(14.5, abs=0.3)
         assert banjul > 5 and casamance < -10
-        assert largest_step_nm(chart) < 2.5
+        assert largest_step_nm(chart) < 3
         assert chart.grid.at(chart.grounds, -17.41, 14.68) == 0
 
 

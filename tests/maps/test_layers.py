@@ -43,6 +43,7 @@ def test_a_netcdf_current_becomes_knots(coast, tmp_path):
     ("text", "encoding"),
     [
         ("name,country,lon,lat\nSaint-Étienne,NA,-129.95,-39.5\n", "utf-8"),
+        ("name,country,lon,lat\nSaint-Étienne,NA,129.95-,39.5-\nTotal,,129.95-,39.5-\n", "utf-8-sig"),
         ("Ports\r\n\r\nNom;Pays;Latitude (°);Longitude (°)\r\nSaint-Étienne;NA;-39,5;-129,95\r\n;;;\r\n", "cp1252"),
         ("Port\tFlag\tLat\tLong\nSaint-Étienne\tNA\t39°30'S\t129° 57' W\n", "utf-16"),
     ],
