@@ -1,0 +1,131 @@
+"""The boats of a synthetic fleet: rolled out in batches, and kept only if they do what their label says."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from darkwake.agents.runs import Run
+from darkwake.agents.sailing import Sailing, sail_fleet, sampling
+from darkwake.agents.synthetic_motion import HELM, Paths
+from darkwake.envs.trip_settings import ROGUE_ROLES, ROLES, RoleShares
+from darkwake.envs.waters import limits_of, waters_of
+from darkwake.files import InputError
+
+ILLICIT_H = 1.0
+"""The least illicit fishing that makes a boat a rogue."""
+_LEAD_H = 6.0
+"""Each boat has sailed for up to this long when the period starts, so that they don't all cast off at once."""
+_BATCH_STATES, _BATCH_BOATS = 1_500_000, 4096
+_PATIENCE = 3000
+"""Boats that are tried in vain before giving up."""
+
+
+@dataclass(frozen=True, eq=False)
+class Boats:
+    """Some boats, with times in seconds from the start of the period."""
+
+    about: pd.DataFrame
+    """One row a boat: its labels."""
+    paths: Paths
+    illicit: np.ndarray
+    """(boats, decisions): whether it fishes illicitly until the next decision."""
+
+    def take(self, chosen: np.ndarray | slice) -> "Boats":
+        paths = Paths(*(array[chosen] for array in self.paths))
+        return Boats(self.about.iloc[chosen].reset_index(drop=True), paths, self.illicit[chosen])
+
+
+def _decision_times(sailing: Sailing, random: np.random.Generator) -> np.ndarray:
+    """A skipper keeps no timetable, and some power in hand: each leg takes a little longer than the env's step."""
+    speed_kn, top_kn = sailing.states["speed_kn"], sailing.boats["top_kn"].to_numpy()[:, None]
+    slack = random.random(speed_kn.shape, np.float32)
+    stretch = np.maximum(1 + 0.08 * slack, speed_kn / (top_kn * (0.955 - 0.025 * slack)))
+    hours = (np.cumsum(stretch, axis=1, dtype=float) - stretch) * sailing.step_h
+    return 3600 * (hours - random.uniform(0, _LEAD_H, (len(hours), 1)))
+
+
+def _illicit(run: Run, sailing: Sailing) -> np.ndarray:
+    """Fishing where the boat may not or, for a dark fisher, in the zone with AIS off: at both ends of a leg."""
+    states, about = sailing.states, sailing.boats
+    illicit = np.zeros(states.shape, bool)
+    for role in ROGUE_ROLES:
+        chosen = np.flatnonzero(about["role"] == role)
+        its = states[chosen]
+        layer = run.chart.border_nm if role == "dark_fisher" else limits_of(run.chart)[int(role == "closed_rogue")]
+        within = run.chart.grid.between(layer, its["lon"], its["lat"]) < 0
+        acting = its["fishing"] & (~its["ais_on"] if role == "dark_fisher" else True)
+        illicit[chosen, :-1] = acting[:, :-1] & within[:, :-1] & within[:, 1:]
+    return illicit
+
+
+def _roll_out(run: Run, roles: np.ndarray, count: int, days: float, random: np.random.Generator) -> Boats:
+    settings = replace(run.recipe.trip, roles=RoleShares(**dict(zip(ROLES, roles.tolist(), strict=True))))
+    sailed_days = days + (_LEAD_H + settings.step_h) / 24
+    sailing = sail_fleet(run.chart, settings, sampling(run.policy("trip")), count, sailed_days, random)
+    states, about = sailing.states, sailing.boats.drop(columns="caution_nm")
+    states["ais_on"] |= ~about["rogue"].to_numpy()[:, None]  # a slip of the policy must not make a lawful boat dark
+    time_s, illicit = _decision_times(sailing, random), _illicit(run, sailing)
+    hours = np.diff(np.clip(time_s, 0, days * 86400), append=days * 86400) / 3600
+    lit = states["ais_on"] & (states["in_port"] | ~states["laid_up"])
+    for name, doing in {
+        "fishing": states["fishing"],
+        "illicit": illicit,
+        "dark": ~states["ais_on"],
+        "lit": lit,
+    }.items():
+        about[f"{name}_h"] = np.einsum("bd,bd->b", hours, doing).round(2)
+    helms = np.zeros(count, HELM)
+    about[["top_kn", "gear_kn"]] = about[["top_kn", "gear_kn"]].astype(float).round(2)
+    helms["luck"], helms["top_kn"] = random.integers(2**64, size=count, dtype=np.uint64), about["top_kn"]
+    helms["wander"] = random.lognormal(0, 0.4, count)
+    return Boats(about, Paths(helms, time_s, states), illicit)
+
+
+def _role_shares(run: Run, wanted: np.ndarray) -> np.ndarray:
+    """The shares of the roles among lawful boats, and among rogues."""
+    shares = waters_of(run.chart, run.recipe.trip).role_shares * (np.isin(ROLES, ROGUE_ROLES) == [[False], [True]])
+    for kind in np.flatnonzero((wanted > 0) & ~shares.any(axis=1)):
+        raise InputError(
+            f"{run.folder} has no {('lawful', 'rogue')[kind]} role that can sail on its chart. "
+            f"Pass --rogue-share {1 - kind}, or train with other roles."
+        )
+    return shares / np.maximum(shares.sum(axis=1, keepdims=True), 1e-12)
+
+
+def draw_fleet(
+    run: Run, vessels: int, rogues: int, days: float, lit_h: float, random: np.random.Generator
+) -> Iterator[Boats]:
+    """Exactly so many boats and rogues, in random order. Each is on the chart with AIS on for at least `lit_h`."""
+    left = np.array([vessels - rogues, rogues])
+    shares = _role_shares(run, left)
+    most = min(_BATCH_BOATS, math.ceil(_BATCH_STATES * run.recipe.trip.step_h / 24 / days))
+    # `due` holds the labels of the next places. Those that a batch can't fill wait for the next, so none is favoured.
+    due, tried, passed, in_vain = np.zeros(0, bool), np.full(2, 10), np.array([10, 8]), 0
+    while len(due) or left.any():
+        fresh = random.multivariate_hypergeometric(left, min(most - len(due), left.sum()))
+        due, left = np.append(due, random.permutation(np.repeat([False, True], fresh))), left - fresh
+        wanted = np.bincount(due, minlength=2)
+        tries = (wanted + 2 * np.sqrt(wanted)) * tried / passed
+        boats = _roll_out(run, tries @ shares, min(math.ceil(tries.sum()), 2 * most), days, random)
+
+        rogue = boats.about["rogue"].to_numpy()
+        true = (boats.about.pop("lit_h") >= lit_h).to_numpy() & (~rogue | (boats.about["illicit_h"] >= ILLICIT_H))
+        tried, passed = tried + np.bincount(rogue, minlength=2), passed + np.bincount(rogue[true], minlength=2)
+        chosen = np.full(len(due), -1)
+        for kind in (False, True):
+            found = np.flatnonzero(true & (rogue == kind))[: wanted[int(kind)]]
+            chosen[np.flatnonzero(due == kind)[: len(found)]] = found
+        filled = int(np.argmax(np.append(chosen, -1) < 0))
+        in_vain = 0 if filled else in_vain + len(rogue)
+        if in_vain > _PATIENCE:
+            what = f"fishes illicitly for {ILLICIT_H:g} h and also has" if due[0] else "has"
+            raise InputError(
+                f"No {'rogue' if due[0] else 'lawful boat'} of {run.folder} {what} AIS on for {lit_h:.3g} h in "
+                f"{days:g} days. Ask for more --days or a shorter --interval, or train the model for longer."
+            )
+        if filled:
+            yield boats.take(chosen[:filled])
+        due = due[filled:]
