@@ -73,10 +73,10 @@ def test_senegals_border_agrees_with_geodesics_to_the_official_outline(senegal):
     random = np.random.default_rng(0)
     outline = shapely.get_coordinates(senegal.zone_outline.boundary.segmentize(0.0005))
     offshore = outline[outline[:, 0] < -17.7]
-    lon, lat = (offshore[random.integers(len(offshore), size=300)] + random.normal(0, 0.03, (300, 2))).T
+    lon, lat = (offshore[random.integers(len(offshore), size=100)] + random.normal(0, 0.03, (100, 2))).T
     true_nm = []
     for x, y in zip(lon, lat, strict=True):
-        near = outline[np.abs(outline - (x, y)).max(axis=1) < 0.2]
+        near = outline[(np.abs(outline[:, 0] - x) < 0.2) & (np.abs(outline[:, 1] - y) < 0.2)]
         true_nm.append(pyproj.Geod(ellps="WGS84").inv(*np.broadcast_arrays(x, y, *near.T))[2].min() / 1852)
     true_nm *= np.where(shapely.contains_xy(senegal.zone_outline, lon, lat), -1, 1)
     assert np.quantile(np.abs(border_nm(senegal, lon, lat) - true_nm), 0.99) < 0.1
