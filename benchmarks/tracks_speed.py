@@ -111,7 +111,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--rows", type=float, nargs="*", default=[10e6], help="sizes of CSV to read")
-    parser.add_argument("--vessels", type=int, default=150, help="for MovingPandas; 0 skips it")
+    parser.add_argument("--vessels", type=int, default=60, help="for MovingPandas; 0 skips it")
     parser.add_argument("--no-duckdb", action="store_true")
     parser.add_argument("--job", nargs=3, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
