@@ -14,6 +14,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import timeit
 import warnings
 from collections.abc import Callable
 from datetime import timedelta
@@ -90,10 +91,8 @@ def against_movingpandas(frame: pd.DataFrame, vessels: int) -> None:
         from darkwake.tracks import read_tracks
 
         tracks = frame.loc[frame["mmsi"].isin(frame["mmsi"].unique()[:vessels]), ["mmsi", "timestamp", "lon", "lat"]]
-        read_tracks(tracks)
-        start = time.perf_counter()
         kept = len(read_tracks(tracks))
-        our_s = time.perf_counter() - start
+        our_s = timeit.timeit(lambda: read_tracks(tracks), number=20) / 20  # One run is too short to time.
         start = time.perf_counter()
         collection = movingpandas.TrajectoryCollection(tracks, "mmsi", t="timestamp", x="lon", y="lat", crs=4326)
         collection = movingpandas.OutlierCleaner(collection).clean(v_max=50, units=("nm", "h"))
