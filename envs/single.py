@@ -1,11 +1,16 @@
 """The Gymnasium environments: one boat in one world."""
 
-from typing import Any, ClassVar
+import os
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import gymnasium as gym
 import numpy as np
 
-from darkwake.envs.world import ChartSource, Settings, World, settings_for
+from darkwake.envs.world import ChartSource, Settings, Step, World, settings_for
+from darkwake.files import InputError
+
+if TYPE_CHECKING:
+    from darkwake.envs.drawing_screen import EnvScreen
 
 
 def spaces_of(world: World) -> tuple[gym.spaces.Box, gym.spaces.Box]:
@@ -17,6 +22,7 @@ def spaces_of(world: World) -> tuple[gym.spaces.Box, gym.spaces.Box]:
 
 
 class BoatEnv(gym.Env[np.ndarray, np.ndarray]):
+    metadata: dict[str, Any] = {"render_modes": ["human", "rgb_array"], "render_fps": 15}  # noqa: RUF012
     task: ClassVar[str]
 
     def __init__(
@@ -27,21 +33,53 @@ class BoatEnv(gym.Env[np.ndarray, np.ndarray]):
         render_mode: str | None = None,
         **values: Any,
     ) -> None:
+        if render_mode not in (None, *self.metadata["render_modes"]):
+            raise InputError(f"There is no render_mode {render_mode!r}. Give 'human' or 'rgb_array'.")
         self.world = World(chart, settings_for(self.task, settings, values), traffic=traffic)
         self.observation_space, self.action_space = spaces_of(self.world)
         self.render_mode = render_mode
+        self._screen: EnvScreen | None = None
+        self._last: Step | None = None
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[np.ndarray, dict]:
         super().reset(seed=seed)
-        return self.world.reset(self.np_random)[0], {}
+        observation, self._last = self.world.reset(self.np_random)[0], None
+        if self._screen is not None:
+            self._screen.clear()
+        if self.render_mode == "human":
+            self.render()
+        return observation, {}
 
     def step(self, action: np.ndarray) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
         action = np.asarray(action, np.float32)
         if action.shape != (3,):
             raise ValueError(f"An action must have shape (3,): speed, helm and AIS. Got {action.shape}.")
-        step = self.world.step(action[None])
+        step = self._last = self.world.step(action[None])
+        if self.render_mode == "human":
+            self.render()
         info = dict(zip(self.world.task.terms, step.terms[:, 0].tolist(), strict=True))
         return step.observations[0], step.rewards.item(), step.terminated.item(), False, info
+
+    def render(self) -> Any:
+        """The chart, the boat with its wake, and the last step's reward terms. The wake joins the steps drawn."""
+        if self.render_mode is None:
+            gym.logger.warn("render() draws nothing without a mode. Pass render_mode='rgb_array' to gym.make.")
+            return None
+        if self._screen is None:
+            os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
+            from darkwake.envs.drawing_screen import EnvScreen
+
+            self._screen = EnvScreen(self.world)
+        terms = np.zeros(len(self.world.weights)) if self._last is None else self._last.terms[:, 0]
+        if self.render_mode == "rgb_array":
+            return self._screen.pixels(terms)
+        self._screen.show(terms, self.metadata["render_fps"])
+        return None
+
+    def close(self) -> None:
+        if self._screen is not None:
+            self._screen.close()
+        self._screen = None
 
 
 class RogueFisherEnv(BoatEnv):
@@ -65,7 +103,7 @@ class RogueFisherEnv(BoatEnv):
     Truncated after 200 one-hour steps.
 
     ## Arguments
-    `chart` (a `Chart` or its file; Senegal by default), `traffic`, and the fields of `RogueSettings`.
+    `chart` (a `Chart` or its file; Senegal by default), `traffic`, `render_mode`, and the fields of `RogueSettings`.
     """
 
     task = "rogue"
@@ -94,7 +132,7 @@ class FishingTripEnv(BoatEnv):
     2,000 twenty-minute steps.
 
     ## Arguments
-    `chart` (a `Chart` or its file; Senegal by default), and the fields of `TripSettings`.
+    `chart` (a `Chart` or its file; Senegal by default), `render_mode`, and the fields of `TripSettings`.
     """
 
     task = "trip"
