@@ -17,7 +17,8 @@ import pandas as pd
 
 from darkwake.agents.runs import load_run
 from darkwake.maps.world import shore_distance_nm
-from darkwake.scoring.dark_paths import DarkPaths, Fix
+from darkwake.scoring.dark_maps import Fix
+from darkwake.scoring.dark_paths import DarkPaths
 from darkwake.tracks import TrackBatch, read_tracks
 
 LENGTHS_H = (6, 12, 24, 72, 168)
@@ -33,7 +34,7 @@ def tuning_sets(data: Path) -> Iterator[tuple[str, pd.DataFrame]]:
     yield "GFW longliners and trawlers (tuned on)", read_tracks(rows)
 
 
-def test_sets(data: Path) -> Iterator[tuple[str, pd.DataFrame]]:
+def held_out_sets(data: Path) -> Iterator[tuple[str, pd.DataFrame]]:
     yield "squid jiggers", read_tracks(data / "tracks/dark_vessels/gfw_jac_squid_jiggers.parquet")
     raw = read_tracks(data / "tracks/unlabelled/gfw_raw_messages_jan2021.parquet")
     yield "raw messages, fishing vessels", raw[raw["ship_type"] == "fishing"]
@@ -78,6 +79,7 @@ def summary(rows: pd.DataFrame) -> dict[str, str]:
         "stretches": f"{len(rows)}",
         "no map": f"{(~rows['mapped']).sum()}",
         "in 90% region": f"{rows['held'].mean():.1%}",
+        "s.e.": f"{rows['held'].sem():.1%}",
         "in 50%": f"{rows['held_50'].mean():.0%}",
         "ours nm2": f"{rows['ours'].median():,.0f}",
         "ellipse nm2": f"{rows['ellipse'].median():,.0f}",
@@ -94,7 +96,7 @@ def main() -> None:
     parser.add_argument("--stretches", type=int, default=60, help="of each length, in each set")
     options = parser.parse_args()
     paths = DarkPaths.of(load_run(options.model))
-    for name, rows in (*tuning_sets(options.data), *test_sets(options.data)):
+    for name, rows in (*tuning_sets(options.data), *held_out_sets(options.data)):
         batch, table = TrackBatch.from_frame(rows), {}
         stretches = {hours: found for hours in LENGTHS_H if (found := masks(batch, hours, options.stretches))}
         for kind in "closed", "open":

@@ -15,7 +15,7 @@ from darkwake.maps.world import world_land
 STEPS_PER_DEG = 10_000
 """The page's coordinates are whole numbers of these, 11 m each."""
 _RICH = 0.6
-_NEAR_DEG, _NEAR_TOLERANCE_DEG, _FAR_TOLERANCE_DEG = 8.0, 0.02, 0.2
+_NEAR_DEG, _NEAR_TOLERANCE_DEG, _FAR_TOLERANCE_DEG = (10.0, 40.0), 0.02, 0.2
 _MOST_CORNERS = 15_000
 
 
@@ -46,7 +46,7 @@ def _land_beyond(chart: Chart, lon: np.ndarray, lat: np.ndarray) -> list[Any]:
     """The world's land round the chart, and all of it, coarsely, if a track goes farther."""
     grid = chart.grid
     box = shapely.box(grid.west, grid.south, grid.east, grid.north)
-    near = box.buffer(_NEAR_DEG, join_style="mitre")
+    near = box.buffer(np.clip(grid.north - grid.south, *_NEAR_DEG), join_style="mitre")
     land = polygons(within_bounds(world_land(), near.bounds).difference(box), _NEAR_TOLERANCE_DEG)
     if not shapely.contains_xy(near, lon, lat).all():
         middle = (grid.west + grid.east) / 2

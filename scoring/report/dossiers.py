@@ -9,7 +9,8 @@ import shapely
 
 from darkwake.files.progress import progress
 from darkwake.maps import Chart
-from darkwake.scoring.dark_paths import DarkMap, DarkPaths, Fix
+from darkwake.scoring.dark_maps import DarkMap, Fix
+from darkwake.scoring.dark_paths import DarkPaths
 from darkwake.scoring.report.basemap import STEPS_PER_DEG, packed, polygons
 from darkwake.scoring.results import Ranking
 from darkwake.scoring.setting import Setting
@@ -137,7 +138,7 @@ def _figures(found: DarkMap, chart: Chart, silence: dict[str, Any]) -> dict[str,
 
 
 def _draw(silence: dict[str, Any], batch: TrackBatch, chart: Chart, paths: DarkPaths | None) -> dict[str, Any]:
-    """The silence for the page's script. With `paths` it is mapped, and gets `figures`, or `unmapped` to say why not."""
+    """The silence for the page's script. With `paths` it gets a map's `figures`, or `unmapped` to say why not."""
     start, end = (Fix.of(batch, row) if row >= 0 else None for row in (silence["before"], silence["after"]))
     assert start is not None
     start = start._replace(lon=float(chart.grid.unwrap(start.lon)))
@@ -165,9 +166,11 @@ def _dossier(
     setting = Setting.of(batch, chart)
     silences = _located(silences, incidents, setting)
     counts = {"silences": len(silences), "innocent": int((silences["kind"] == "innocent").sum())}
-    silences = silences.head(_room(_SILENCES, vessels))
-    worth = silences[(silences["kind"] != "innocent") & silences["on_chart"]].head(_room(_MAPS, vessels))
-    mapped = worth["before"][(worth["kind"] == "incident") | (np.arange(len(worth)) < _ORDINARY_MAPS)].tolist()
+    silences = silences[(np.arange(len(silences)) < _room(_SILENCES, vessels)) | silences["open"]]
+    worth = silences[(silences["kind"] != "innocent") & silences["on_chart"]]
+    place = np.arange(len(worth))
+    telling = (place < _room(_MAPS, vessels)) & ((worth["kind"] == "incident") | (place < _ORDINARY_MAPS))
+    mapped = worth["before"][telling | worth["open"]].tolist()
     told = silences.sort_values(["start", "hull"]).to_dict("records")
     drawn = [_draw(silence, batch, chart, paths if silence["before"] in mapped else None) for silence in told]
 

@@ -34,7 +34,7 @@ def side(border_nm: float) -> str:
 
 
 def number(value: float | None, form: str = ",.0f") -> str:
-    return MISSING if pd.isna(value) else format(value, form).replace("-", "\N{MINUS SIGN}")
+    return MISSING if pd.isna(value) else format(float(value or 0), f"z{form}").replace("-", "\N{MINUS SIGN}")
 
 
 def count(amount: int, one: str, many: str | None = None) -> str:
