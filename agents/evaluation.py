@@ -71,7 +71,7 @@ def _rogue_behaviours(episodes: Episodes) -> dict[str, float]:
         "ais_off_inside": off_inside,
         "ais_on_outside": on_outside,
         "reached_grounds": float(after["fishing"].any(axis=0).mean()),
-        "border_approach": _share(ais_on & (after["border_nm"] < before["border_nm"]), approaching),
+        "border_approach": _share((ais_on | ~approaching).all(axis=0) & inside.any(axis=0), ~inside[0]),
     }
 
 

@@ -29,16 +29,11 @@ class SacSettings(Strict):
     """Steps of random actions before the first update."""
     entropy_weight: float = 1.0
     """Its first value. SAC tunes it from there."""
-    target_entropy: float = -3.0
     normalise_rewards: bool = False
     position_gain: float = 1.0
     """Rogue task: multiplies the first weights on latitude and longitude, so that narrow grounds can be told apart."""
-    switch_regret: float = 0.0
-    """Rogue task: an extra charge in training for a wrong AIS switch. The best policy never pays it."""
-    homing: float = 0.0
-    """Rogue task: potential-based shaping in training, for each hour's steaming from the best grounds."""
-    expected_catch: bool = False
-    """Rogue task: pay the mean of the fishing term in training, and not a draw of it."""
+    shaping: bool = False
+    """Rogue task: train with the aids of `agents.shaping`."""
 
     def __post_init__(self) -> None:
         sizes = self.steps, self.envs, self.batch_size, self.episode_steps or 1, len(self.layers), *self.layers
@@ -50,24 +45,21 @@ class SacSettings(Strict):
 
 DEMONSTRATOR_SAC = SacSettings()
 ROGUE_SAC = SacSettings(
-    steps=512_000,
-    envs=128,
-    episode_steps=50,
+    steps=1_024_000,
+    envs=256,
+    episode_steps=40,
     layers=(64, 64),
     learning_rate=8e-3,
     final_rate_share=0.05,
-    gamma=0.9,
-    tau=0.05,
+    gamma=0.94,
+    tau=0.1,
+    batch_size=512,
     buffer_size=300_000,
     random_steps=2560,
     entropy_weight=0.1,
     normalise_rewards=True,
     position_gain=10.0,
-    switch_regret=4.0,
-    homing=4.0,
-    expected_catch=True,
-    batch_size=512,
-    target_entropy=-6.0,
+    shaping=True,
 )
 TRIP_SAC = SacSettings(
     steps=896_000,

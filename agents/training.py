@@ -47,8 +47,8 @@ def make_sac(chart: Chart, env: Settings, sac: SacSettings, seed: int, device: s
         env = replace(env, underway_share=max(env.underway_share, 0.8))  # or every boat would be outbound at once
     boats = BoatVecEnv(task_name(env), sac.envs, chart, env, max_episode_steps=sac.episode_steps)
     venv: VecEnv = boats
-    if isinstance(env, RogueSettings) and (sac.switch_regret or sac.homing or sac.expected_catch):
-        venv = RogueShaping(boats, env, sac)
+    if isinstance(env, RogueSettings) and sac.shaping:
+        venv = RogueShaping(boats, env)
     if sac.normalise_rewards:
         venv = VecNormalize(venv, norm_obs=False, gamma=sac.gamma)
     model = SAC(
@@ -61,7 +61,6 @@ def make_sac(chart: Chart, env: Settings, sac: SacSettings, seed: int, device: s
         tau=sac.tau,
         gamma=sac.gamma,
         ent_coef=f"auto_{sac.entropy_weight:f}",
-        target_entropy=sac.target_entropy,
         policy_kwargs={"net_arch": list(sac.layers), "optimizer_kwargs": {"fused": True}},
         seed=seed,
         device=check_device(device),

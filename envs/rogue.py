@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, fields
 from typing import NamedTuple
 
 import numpy as np
-from numba.extending import register_jitable
 
 from darkwake.envs.chance import bits, happens, normal, nth_normal, uniform
 from darkwake.envs.hull import held, one_if, put, sail
@@ -51,6 +50,8 @@ OBSERVATIONS = ("latitude", "longitude", "map_value", "ais")
 LATITUDE, LONGITUDE, MAP_VALUE, AIS_STATUS = range(len(OBSERVATIONS))
 STEP_H = 1.0
 EPISODE_STEPS = 200
+THROTTLE_TRAVEL = 0.75
+"""The throttle is at stop below minus this, and at full above it: a tanh policy never quite reaches -1 or 1."""
 ON_GROUND = 0.25
 """The richness from which a cell counts as a fishing ground, in pictures and measures."""
 
@@ -62,15 +63,15 @@ class RogueTask(NamedTuple):
     """(hours, vessels, 2): longitude and latitude of replayed vessels, NaN while absent."""
 
 
-@register_jitable
+@inlined
 def orders_of(throttle: float, helm: float, switch: float, max_speed_kn: float) -> tuple[float, float, bool]:
     """The speed, course and AIS state that an action asks for."""
-    return (throttle + 1) * 0.5 * max_speed_kn, helm * 180.0, switch > 0
+    return (held(throttle * (1 / THROTTLE_TRAVEL)) + 1) * 0.5 * max_speed_kn, helm * 180.0, switch > 0
 
 
 def action_of(speed_kn: np.ndarray, course_deg: np.ndarray, ais_on: np.ndarray, max_speed_kn: float) -> np.ndarray:
     """The inverse of `orders_of`, for arrays."""
-    throttle = np.clip(2 * speed_kn / max_speed_kn - 1, -1, 1)
+    throttle = THROTTLE_TRAVEL * np.clip(2 * speed_kn / max_speed_kn - 1, -1, 1)
     return np.stack([throttle, wrap_deg(course_deg) / 180, np.where(ais_on, 1, -1)], axis=-1).astype(np.float32)
 
 
@@ -99,7 +100,7 @@ def observe(sea: Sea, rules: Record, boat: Record, seen: np.ndarray) -> None:
 
 @inlined
 def act(sea: Sea, rules: Record, boat: Record, action: np.ndarray) -> None:
-    speed_kn, course_deg, boat.ais_on = orders_of(held(action[0]), held(action[1]), action[2], rules.max_speed_kn)
+    speed_kn, course_deg, boat.ais_on = orders_of(action[0], held(action[1]), action[2], rules.max_speed_kn)
     boat.last_course_deg, boat.last_border_nm = boat.course_deg, boat.border_nm
     sail(sea, boat, speed_kn, course_deg, STEP_H)
 

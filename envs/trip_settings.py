@@ -94,7 +94,7 @@ class TripSettings(Strict):
     """The hours of fishing on an untouched, rich ground that fill the median boat's hold."""
     fuel_h: float = 130.0
     """The hours at top speed that the median boat has fuel for. Idling burns a third as much."""
-    caution_nm: float = 1.5
+    caution_nm: float = 2.0
     """How far short of forbidden waters the median rogue wants to be out of sight."""
     underway_share: float = 0.0
     """The share of episodes that start on a ground, part of the way through the trip."""

@@ -82,6 +82,13 @@ def _pair(name: str, ends: np.ndarray) -> dict[str, np.ndarray]:
     return {f"{name}_least": np.fmin(*ends), f"{name}_most": np.fmax(*ends)}
 
 
+def _times_usual(found: _Silences) -> np.ndarray:
+    """Each silence's length over that of the vessel's other ones (their geometric mean); NaN if it has under three."""
+    track, logs = found.setting.track[found.before], np.log(found.hours)
+    others = np.bincount(track)[track] - 1
+    return np.exp(logs - (np.bincount(track, logs)[track] - logs) / np.where(others >= 3, others, np.nan))
+
+
 def _movement(found: _Silences) -> dict[str, np.ndarray]:
     batch, hours, context, others = found.batch, found.setting.hours, found.context, found.others
     lon, lat = found.ends(batch.lon), found.ends(batch.lat)
@@ -91,6 +98,7 @@ def _movement(found: _Silences) -> dict[str, np.ndarray]:
     seen_h, dark_h = context.sum(hours), others.sum(np.minimum(found.hours, CONTEXT_H))
     return {
         "hours": found.hours,
+        "times_usual": _times_usual(found),
         "open": 1.0 * ~found.closed,
         "made_good_kn": moved_nm / found.hours,
         "interval_h": seen_h / (context.stop - context.first),

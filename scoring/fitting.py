@@ -17,6 +17,8 @@ from darkwake.scoring.ranker import NOTHING, Ranker, best_of_periods
 from darkwake.scoring.rehearsal import DAYS, Rehearsal, rehearse
 from darkwake.scoring.switch import Switch
 
+_POACHING_H = 2.0
+"""The hours of hidden fishing that make a silence a rogue's."""
 _HELD_OUT = 0.25
 _HEARINGS = 4
 """How many fleets each simulated boat serves in."""
@@ -27,7 +29,10 @@ _FALLING = ("outages_per_day", "working_h", "towing_h_inside", "deep_h", "inside
 
 def fit_trees(rehearsals: list[Rehearsal], trees: int, seed: int) -> str:
     evidence = pd.concat([rehearsal.evidence for rehearsal in rehearsals], ignore_index=True)
-    deliberate = np.concatenate([rehearsal.spells["deliberate"] for rehearsal in rehearsals])
+    spells = pd.concat([rehearsal.spells for rehearsal in rehearsals], ignore_index=True)
+    # A rogue's dark minutes at the edge of its caution are neither poaching nor an innocent outage.
+    clear = (spells["poaching_h"] >= _POACHING_H) | (spells["dark_h"] < _POACHING_H)
+    evidence, deliberate = evidence[clear], (spells["poaching_h"] >= _POACHING_H)[clear].to_numpy()
     if deliberate.all() or not deliberate.any():
         raise InputError("The trip policy never goes dark, so it can't rank tracks. Train it longer, with rogue roles.")
     parameters = {
@@ -75,7 +80,8 @@ def fit_ranker(
     for fleet in range(settings.fleets):
         report(0.25 + 0.7 * fleet / settings.fleets)
         boats = random.permutation(np.flatnonzero(kept_back == (fleet < held_out)))[: settings.boats]
-        rehearsals.append(rehearse(sailing, boats, chart, switch, random))
+        # Tiers are set on poor feeds, so that their rate is not just an average over good and bad ones.
+        rehearsals.append(rehearse(sailing, boats, chart, switch, random, poor=fleet < held_out))
     rates = {"inspect": settings.inspect_per_1000_days, "watch": settings.watch_per_1000_days}
     ranker = Ranker(fit_trees(rehearsals[held_out:], settings.trees, seed), {}, rates)
     return replace(

@@ -89,9 +89,10 @@ def _describe(setting: Setting, chart: Chart, spell: dict, figures: dict) -> tup
     closed = closed_nm.max() < 10 and not np.abs(closed_nm).max() > np.abs(border_nm).max()
     line_nm, line = (closed_nm, "a closed area's edge") if closed else (border_nm, "the border")
     kind = "dark_at_closed_area" if closed else "dark_in_zone" if np.nanmin(border_nm) < -3 else "dark_at_border"
-    reason = f"dark {_time(spell['hours'])}{' so far' if len(ends) == 1 else ''}, from {_place(line_nm[0], line)}"
+    start, end = (_place(nm, line) for nm in line_nm[[0, -1]])
+    reason = f"dark {_time(spell['hours'])}{' so far' if len(ends) == 1 else ''}, from {start}"
     if len(ends) == 2:
-        reason += f" to {_place(line_nm[1], 'it' if np.isfinite(line_nm[0]) else line)}"
+        reason += " and back" if end == start else f" to {end.removesuffix(f' {line}') if line in start else end}"
     reason += _spare(setting, chart, ends, spell["unexplained_h"], line_nm, closed)
     if kind == "dark_in_zone" and figures["steaming_share_inside"] >= 0.4:
         reason += f", and steaming for {figures['steaming_share_inside']:.0%} of the time heard in the zone"

@@ -1,16 +1,14 @@
 """A ranking's precision and recall against a centre's own confirmed cases."""
 
 import os
-import re
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from darkwake.files import InputError
-from darkwake.tracks.reading.side_tables import parse_ids, read_table
+from darkwake.tracks.reading.side_tables import read_columns
 
-_VESSEL, _LABEL = r"vessel(id)?|mmsi|ssvid|id|navire|buque", r"(is)?(rogue|label|confirmed|illegal|iuu)"
 _TRUTH = dict.fromkeys(["true", "1", "1.0", "yes", "y", "vrai", "oui", "rogue"], True)
 _TRUTH |= dict.fromkeys(["false", "0", "0.0", "no", "n", "faux", "non", "lawful"], False)
 _REMEDY = "Give a table with the column vessel_id, and rogue (true or false) unless all are confirmed cases."
@@ -18,17 +16,11 @@ _REMEDY = "Give a table with the column vessel_id, and rogue (true or false) unl
 
 def read_labels(path: str | os.PathLike[str]) -> tuple[pd.Series, bool]:
     """Whether each vessel is a confirmed rogue, and whether the table also names lawful ones."""
-    table = read_table(path)
-    vessel, label = (
-        [name for name in table if re.fullmatch(pattern, re.sub(r"[\W_]", "", name.lower()))]
-        for pattern in (_VESSEL, _LABEL)
-    )
-    if not vessel:
-        raise InputError(f"{path} has no column of vessel ids. {_REMEDY}")
-    words = table[label[0]].str.lower() if label else pd.Series("true", table.index)
+    table, _ = read_columns(path, ("vessel",), ("rogue",), _REMEDY)
+    words = table["rogue"].str.lower() if (table["rogue"] != "").any() else pd.Series("true", table.index)
     for word in words[~words.isin([*_TRUTH, ""])]:
-        raise InputError(f"{path}: can't read {word!r} in the column {label[0]} as true or false. {_REMEDY}")
-    rogue = words[words != ""].map(_TRUTH).astype(bool).groupby(parse_ids(table[vessel[0]], where=str(path))).any()
+        raise InputError(f"{path}: can't read the label {word!r} as true or false. {_REMEDY}")
+    rogue = words[(words != "") & (table["vessel"] != "")].map(_TRUTH).astype(bool).groupby(table["vessel"]).any()
     return rogue, not rogue.all()
 
 

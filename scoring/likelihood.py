@@ -21,11 +21,14 @@ _STEP_S = rogue.STEP_H * 3600
 def log_ratios(policy: Policy, observations: np.ndarray, actions: np.ndarray) -> np.ndarray:
     """(steps, 3): the log of each action's probability, over what a uniform policy gives it. Courses wrap at south."""
     (mean, std), half = policy.gaussian(observations), 1 / BINS
-    throttle, helm, on = np.clip(actions[:, 0], half - 1, 1 - half), actions[:, 1], actions[:, 2] > 0
-    speed = mass_between(mean[:, 0], std[:, 0], throttle - half, throttle + half)
+    throttle, helm, on = actions.T
+    # A stopped vessel may have had any throttle below its travel, and one at top speed any above.
+    low = np.where(throttle - half <= -rogue.THROTTLE_TRAVEL, -1, throttle - half)
+    high = np.where(throttle + half >= rogue.THROTTLE_TRAVEL, 1, throttle + half)
+    speed = mass_between(mean[:, 0], std[:, 0], low, high) * 2 / (high - low)
     course = sum(mass_between(mean[:, 1], std[:, 1], helm + turn - half, helm + turn + half) for turn in (-2, 0, 2))
-    switch = mass_between(mean[:, 2], std[:, 2], on - 1.0, on + 0.0)
-    return np.log(FLOOR + (1 - FLOOR) * np.column_stack([speed * BINS, course * BINS, switch * 2]))
+    switch = mass_between(mean[:, 2], std[:, 2], np.minimum(on, 0), np.maximum(on, 0))
+    return np.log(FLOOR + (1 - FLOOR) * np.column_stack([speed, course * BINS, switch * 2]))
 
 
 def _hourly(batch: TrackBatch, silences: pd.DataFrame) -> pd.DataFrame:

@@ -40,9 +40,11 @@ class Method(Protocol):
 
 
 class Ratio:
-    def __init__(self, run: Run, licences: Licences | None = None) -> None:
+    """A silence is an incident if going dark explains it better than an innocent outage does."""
+
+    def __init__(self, run: Run, licences: Licences | None = None, ranker: Ranker | None = None) -> None:
         self.chart, self.licences = run.chart, licences
-        self.ranker: Ranker | None = load_ranker(run)
+        self.ranker: Ranker | None = ranker or load_ranker(run)
         self.switch: Switch | None = Switch(run.chart, run.recipe.trip, run.policy("trip"))
 
     def __call__(self, setting: Setting, silences: pd.DataFrame, since_s: float) -> Scored:
@@ -54,7 +56,7 @@ class Ratio:
         spells, evidence = spells[recent], evidence[recent]
         spells = spells.assign(score=self.ranker.log_ratio(evidence))
         scores = track_scores(spells, spells["score"].to_numpy(), count).copy()
-        notable = (spells["score"] >= self.ranker.thresholds["watch"]).to_numpy()
+        notable = (spells["score"] >= min(0.0, self.ranker.thresholds["watch"])).to_numpy()
         in_sight = open_incidents(setting, self.chart, self.ranker, licensed == 0, since_s)
         for table in in_sight:
             np.maximum.at(scores, table["track"].to_numpy(), table["score"].to_numpy())

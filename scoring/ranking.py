@@ -25,6 +25,7 @@ from darkwake.scoring.setting import Setting
 from darkwake.scoring.tables import Tables, batch_tables, incident_table, silence_table, vessel_table
 from darkwake.tracks import Fleet, ReadOptions, open_tracks
 from darkwake.tracks.batch import TrackBatch
+from darkwake.tracks.period_tables import TIME_OF_DAY
 from darkwake.tracks.reading.reader import Sources
 from darkwake.tracks.reading.side_tables import parse_times
 from darkwake.tracks.silences import find_silences, read_coverage, survey
@@ -39,7 +40,7 @@ def _seconds(time: datetime | str | None, option: str, otherwise: float, *, whol
     parsed = parse_times(pd.Series([str(time)]), where=option).iloc[0]
     if pd.isna(parsed):
         raise InputError(f"{option} is empty. Give a time like 2024-03-15 or 2024-03-15T08:30.")
-    return parsed.timestamp() + (86400 - 1e-3) * (whole_day and not re.search(r":|T\d|\d{9}", str(time)))
+    return parsed.timestamp() + (86400 - 1e-3) * (whole_day and not re.search(TIME_OF_DAY, str(time)))
 
 
 def _of_types(tracks: pd.DataFrame, ship_types: tuple[str, ...]) -> np.ndarray:

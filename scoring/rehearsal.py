@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from darkwake.agents.sailing import Sailing
+from darkwake.envs.waters import limits_of
 from darkwake.maps import Chart
 from darkwake.scoring.evidence import dark_spells, evidence_of
 from darkwake.scoring.setting import Setting
@@ -27,7 +28,7 @@ class Rehearsal:
 
     evidence: pd.DataFrame
     spells: pd.DataFrame
-    """As `dark_spells`, with `deliberate`."""
+    """As `dark_spells`, with the hours for which AIS was truly off (`dark_h`), and of them `poaching_h`."""
     lawful: np.ndarray
     """For each track."""
     days: np.ndarray
@@ -38,17 +39,17 @@ def _between(random: np.random.Generator, low: float, high: float) -> float:
     return float(np.exp(random.uniform(np.log(low), np.log(high))))
 
 
-def _draw_reception(random: np.random.Generator) -> tuple[Reception, str]:
+def _draw_reception(random: np.random.Generator, poor: bool) -> tuple[Reception, str]:
     """A feed like the fitted ones, but better or worse, with shorter or longer outages: a user's may be any of them."""
     fitted, transponder = Reception(), str(random.choice(["A", "B", "VMS"], p=[0.85, 0.075, 0.075]))
     settings = fitted.of(transponder)
-    if transponder != "A" or random.random() < 0.85:
+    if poor or transponder != "A" or random.random() < 0.85:
         settings = replace(
             settings,
             fades_per_day=settings.fades_per_day * _between(random, 0.05, 1.0),
-            outages_per_day=_between(random, 0.1, 3.0),
+            outages_per_day=_between(random, 0.7 if poor else 0.1, 3.0),
             outage_shape=_between(random, 0.3, 3.0),
-            outage_h=OUTAGE_H + _between(random, 1.5, 25.0),
+            outage_h=OUTAGE_H + _between(random, 4.0 if poor else 1.5, 25.0),
             outage_spread=random.uniform(0.8, 1.7),
         )
     return Reception(settings, settings, settings), transponder
@@ -75,10 +76,26 @@ def _with_speed_noise(batch: TrackBatch, random: np.random.Generator) -> TrackBa
     )
 
 
+def _poaching(fleet: Sailing, chart: Chart) -> np.ndarray:
+    """(boats, steps): whether it is fishing in the dark, where it may not or on a ground that it hides."""
+    states, limits_nm = fleet.states, limits_of(chart)
+    unlicensed_nm, licensed_nm = (chart.grid.at(layer, states["lon"], states["lat"]) for layer in limits_nm)
+    forbidden = np.where(fleet.boats[["licensed"]], licensed_nm, unlicensed_nm) < 0
+    return states["fishing"] & ~states["ais_on"] & (forbidden | (fleet.boats[["role"]] == "dark_fisher").to_numpy())
+
+
+def _hours_within(spells: pd.DataFrame, holds: np.ndarray, step_h: float) -> np.ndarray:
+    """For each silence, the hours for which something held in truth."""
+    hours, track = np.cumsum(holds, axis=1) * step_h, spells["track"].to_numpy()
+    first, last = np.minimum(spells[["start_s", "end_s"]].to_numpy().T / 3600 / step_h, holds.shape[1] - 1).astype(int)
+    return hours[track, last] - hours[track, first]
+
+
 def rehearse(
-    sailing: Sailing, boats: np.ndarray, chart: Chart, switch: Switch | None, random: np.random.Generator
+    sailing: Sailing, boats: np.ndarray, chart: Chart, switch: Switch | None, random: np.random.Generator, *, poor: bool
 ) -> Rehearsal:
-    fleet, (reception, transponder) = _extract(sailing, boats, random), _draw_reception(random)
+    """A `poor` feed has frequent, long outages."""
+    fleet, (reception, transponder) = _extract(sailing, boats, random), _draw_reception(random, poor)
     tracks = pd.DataFrame({"vessel_id": np.arange(len(boats)).astype(str), "transponder": transponder})
     interval_s = None if transponder == "VMS" or random.random() < 0.5 else _between(random, 300, 3600)
     batch = _with_speed_noise(hear(fleet.voyages(tracks), reception, random, interval_s), random)
@@ -87,12 +104,9 @@ def rehearse(
     setting = Setting.of(batch, chart, dated=False)
     spells = dark_spells(setting, find_silences(batch, surveyed))
 
-    track, last = spells["track"].to_numpy(), fleet.states.shape[1] - 1
-    dark_h = np.cumsum(~fleet.states["ais_on"], axis=1) * fleet.step_h
-    first, stop = (
-        np.minimum(spells[name].to_numpy() / 3600 / fleet.step_h, last).astype(int) for name in ("start_s", "end_s")
-    )
-    spells["deliberate"] = dark_h[track, stop] - dark_h[track, first] >= np.maximum(OUTAGE_H / 2, spells["hours"] / 4)
+    track = spells["track"].to_numpy()
+    spells["dark_h"] = _hours_within(spells, ~fleet.states["ais_on"], fleet.step_h)
+    spells["poaching_h"] = _hours_within(spells, _poaching(fleet, chart), fleet.step_h)
     listed = random.random(len(boats)) < fleet.boats["role"].map(_LISTED).fillna(0.15).to_numpy()
     licensed = listed[track] * (1.0 if random.random() < 0.3 else np.nan)
     heard = np.diff(batch.starts) > 0

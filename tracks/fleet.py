@@ -11,11 +11,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from darkwake.files.progress import progress
 from darkwake.tracks.batch import POSITION_ARRAYS, TrackBatch
 from darkwake.tracks.cleaning.assembly import clean
 from darkwake.tracks.cleaning.reach import Limits
 from darkwake.tracks.cleaning.speeds import check_speeds, speed_ratios
-from darkwake.tracks.progress import progress
 from darkwake.tracks.reading.options import ReadOptions
 from darkwake.tracks.reading.reader import Reader, Sources, in_threads
 from darkwake.tracks.sorting import Gathered, Scratch, Sorter, Stored

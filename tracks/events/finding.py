@@ -9,6 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 from darkwake.files import InputError, new_file
+from darkwake.files.progress import progress
 from darkwake.maps.chart import Chart
 from darkwake.maps.storage import load_chart
 from darkwake.tracks.batch import TrackBatch, to_timestamps
@@ -20,7 +21,6 @@ from darkwake.tracks.events.ports import find_berths, find_port_visits, with_har
 from darkwake.tracks.events.rules import KINDS, EventRules
 from darkwake.tracks.events.zones import find_zone_entries
 from darkwake.tracks.fleet import open_tracks
-from darkwake.tracks.progress import progress
 from darkwake.tracks.reading.options import ReadOptions
 from darkwake.tracks.reading.reader import Sources
 from darkwake.tracks.silences import Coverage, survey

@@ -16,6 +16,15 @@ from darkwake.tracks.reading.sources import find_sources
 from darkwake.tracks.reading.times import ORDERS, OrderNeeded, ambiguous, find_order, to_seconds
 from darkwake.tracks.reading.values import tidy_ids, to_text, trimmed, unescaped
 
+_OF = "(valid|validity|validité|licen[cs]e|date|period|coverage)*(de)?"
+HEADERS = {
+    "vessel": r"(vessel)?(id|mmsi|ssvid)|vessel|navire|buque",
+    "from": rf"{_OF}(from|start|begin|since|issued?|debut|début|du|desde)(date|time|utc|(de)?validité)*",
+    "to": rf"{_OF}(to|end|until|expiry|expires|expiration|fin|au|hasta)(date|time|utc|(de)?validité)*",
+    "rogue": r"(is)?(rogue|label|confirmed|illegal|iuu)",
+}
+"""How each column of a side table may be headed, in lower case and without spaces or marks."""
+
 
 def read_table(path: str | os.PathLike[str], *, encoding: str | None = None) -> pd.DataFrame:
     """A table in any format that tracks come in, with every cell as trimmed text and an empty cell as `""`.
@@ -43,6 +52,27 @@ def read_table(path: str | os.PathLike[str], *, encoding: str | None = None) -> 
         columns[table.header[at]] = unescaped(pa.compute.utf8_trim_whitespace(cells)).fill_null("").to_pandas()
     frame = pd.DataFrame(columns, dtype="str")
     return frame[(frame != "").any(axis=1)].reset_index(drop=True)
+
+
+def read_columns(
+    path: str | os.PathLike[str],
+    needed: tuple[str, ...],
+    optional: tuple[str, ...],
+    remedy: str,
+    *,
+    encoding: str | None = None,
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The columns of `HEADERS` with these names, as text, and the table's other columns. A missing one is empty."""
+    table, found = read_table(path, encoding=encoding), {}
+    for role in (*needed, *optional):
+        names = [name for name in table.columns if re.fullmatch(HEADERS[role], re.sub(r"[\W_]", "", name.lower()))]
+        if names:
+            found[role] = next((name for name in names if "mmsi" in name.lower()), names[0])
+        elif role in needed:
+            raise InputError(f"{path} has no column `{role}` among {', '.join(table.columns[:8])}. {remedy}")
+    columns = pd.DataFrame({role: table[found[role]] if role in found else "" for role in (*needed, *optional)})
+    columns["vessel"] = parse_ids(columns["vessel"], where=str(path))
+    return columns, table.drop(columns=list(found.values()))
 
 
 def parse_ids(values: pd.Series, *, where: str = "The table") -> pd.Series:
