@@ -5,24 +5,26 @@ import math
 import os
 import re
 import shutil
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
+from functools import partial
 from pathlib import Path
 from typing import IO, NamedTuple
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from darkwake.agents.runs import Run, RunSource, load_run
-from darkwake.agents.synthetic_fleet import draw_fleet
+from darkwake.agents.synthetic_fleet import Boats, fleet_batches
 from darkwake.agents.synthetic_reports import TRUTH_STEP_S, Feed, reports_of, truth_of
-from darkwake.envs.sea import sea_of
+from darkwake.envs.sea import Sea, sea_of
 from darkwake.files import InputError, new_file
 from darkwake.files.progress import progress
 from darkwake.tracks.batch import TrackBatch
+from darkwake.tracks.reading.reader import in_threads
 from darkwake.tracks.reading.side_tables import parse_times
 from darkwake.tracks.reception import SHORTEST_INTERVAL_S, Reception
 from darkwake.tracks.writing import track_writer
@@ -33,7 +35,8 @@ FIRST_ID, LAST_ID = 1_000_000_001, 1_069_999_999
 """An MMSI has nine digits, so these are nobody's. They still fit the 30 bits of an AIS message."""
 NAME = "SYNTHETIC"
 """Every vessel's name."""
-_PART_ROWS = 500_000
+_PART_ROWS = 400_000
+_THREADS = 2
 _FILE_NAME = re.compile(r"(?P<stem>.+?)(?P<end>\.parquet|(?:\.csv|\.geojson|(?P<nmea>\.nmea|\.nm4))(?:\.gz)?)", re.I)
 _FITTED = Reception()
 
@@ -88,22 +91,30 @@ def _feed(
     return Feed(math.floor(first.timestamp()), round(days * 86400), transponder, _interval_s(interval), reception)
 
 
-def _parts(run: Run, feed: Feed, vessels: int, rogues: int, seed: int, least: int, *, truth: bool) -> Iterator[_Part]:
-    """The fleet, some vessels at a time. Voyages and reception have their own luck."""
+def _make_part(
+    sea: Sea, boats: Boats, number: int, feed: Feed, least: int, truth: bool, random: np.random.Generator
+) -> _Part:
+    ids = pd.DataFrame({"vessel_id": (number + np.arange(len(boats.about))).astype(str)})
+    # As categories, these cost next to nothing for each position.
+    marks = pd.DataFrame({"name": NAME, "transponder": feed.transponder}, ids.index, dtype="category")
+    reports = replace(reports_of(sea, boats, feed, least, random), tracks=ids.assign(**marks, synthetic=True))
+    labels = ids.assign(rogue=False).assign(**boats.about, positions=np.diff(reports.starts), synthetic=True)
+    return _Part(reports, labels, truth_of(sea, boats, feed, reports) if truth else None)
+
+
+def _part_jobs(
+    run: Run, feed: Feed, vessels: int, rogues: int, seed: int, least: int, truth: bool
+) -> Iterator[Callable[[], _Part]]:
+    """Each job has its own luck, so the threads' timing changes nothing, and reception doesn't change the voyages."""
     numbering, sailing, hearing = np.random.default_rng(seed).spawn(3)
     number, sea = int(numbering.integers(FIRST_ID, LAST_ID - MOST_VESSELS)), sea_of(run.chart)
     size = math.ceil(_PART_ROWS * min(feed.usual_interval_s, TRUTH_STEP_S) / feed.span_s)
-    for batch in draw_fleet(run, vessels, rogues, feed.span_s / 86400, least * feed.usual_interval_s / 3600, sailing):
+    batches = fleet_batches(run, vessels, rogues, feed.span_s / 86400, least * feed.usual_interval_s / 3600, sailing)
+    for batch in in_threads(batches, _THREADS):
         for first in range(0, len(batch.about), size):
             boats = batch.take(slice(first, first + size))
-            tracks = pd.DataFrame({"vessel_id": (number + np.arange(len(boats.about))).astype(str)})
-            number += len(tracks)
-            reports = replace(
-                reports_of(sea, boats, feed, least, hearing),
-                tracks=tracks.assign(name=NAME, transponder=feed.transponder, synthetic=True),
-            )
-            labels = tracks.assign(rogue=False).assign(**boats.about, positions=np.diff(reports.starts), synthetic=True)
-            yield _Part(reports, labels, truth_of(sea, boats, feed, reports) if truth else None)
+            yield partial(_make_part, sea, boats, number + first, feed, least, truth, *hearing.spawn(1))
+        number += len(batch.about)
 
 
 def _write_names(stream: IO[bytes], reports: TrackBatch) -> None:
@@ -121,17 +132,15 @@ def _write_names(stream: IO[bytes], reports: TrackBatch) -> None:
 
 
 def _write(parts: Iterator[_Part], vessels: int, tracks: Path, labels: Path, truth: Path | None, *, nmea: bool) -> int:
-    """Write each part while the next is made. Gives the number of positions."""
+    """Gives the number of positions."""
     done = positions = 0
     with ExitStack() as files:
         track_file, label_file = (files.enter_context(track_writer(path)) for path in (tracks, labels))
         truth_file = truth and files.enter_context(track_writer(truth))
         names = files.enter_context(tracks.with_name("names").open("wb"))
         report = files.enter_context(progress("Generating tracks"))
-        maker = files.enter_context(ThreadPoolExecutor(1))
-        coming = maker.submit(next, parts, None)
-        while part := coming.result():
-            coming = maker.submit(next, parts, None)
+        files.enter_context(threadpool_limits(1, "blas"))  # its idle threads would spin on the cores that ours need
+        for part in parts:
             track_file.write_batch(part.reports)
             label_file.write(part.labels)
             if truth_file:
@@ -195,7 +204,7 @@ def generate(
         scratch = [
             files.enter_context(new_file(path, overwrite=overwrite)) for path in (out, labels, hidden)[: 2 + truth]
         ]
-        parts = _parts(run, feed, vessels, rogues, seed, min_positions, truth=truth)
+        parts = in_threads(_part_jobs(run, feed, vessels, rogues, seed, min_positions, truth), _THREADS)
         positions = _write(parts, vessels, *scratch[:2], scratch[2] if truth else None, nmea=bool(name["nmea"]))
     if overwrite and not truth and hidden.is_file():
         hidden.unlink()  # it is the truth of the fleet that was replaced

@@ -1,8 +1,9 @@
 """The boats of a synthetic fleet: rolled out in batches, and kept only if they do what their label says."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -18,9 +19,11 @@ ILLICIT_H = 1.0
 """The least illicit fishing that makes a boat a rogue."""
 _LEAD_H = 6.0
 """Each boat has sailed for up to this long when the period starts, so that they don't all cast off at once."""
-_BATCH_STATES, _BATCH_BOATS = 1_500_000, 4096
-_PATIENCE = 3000
-"""Boats that are tried in vain before giving up."""
+_BATCH_STATES, _BATCH_BOATS = 800_000, 1024
+_PASSING = np.array([1.0, 0.85])
+"""A first guess at the share of lawful boats, and of rogues, that are kept."""
+_PATIENCE = 200
+"""The most boats that are tried for each one kept."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +39,14 @@ class Boats:
     def take(self, chosen: np.ndarray | slice) -> "Boats":
         paths = Paths(*(array[chosen] for array in self.paths))
         return Boats(self.about.iloc[chosen].reset_index(drop=True), paths, self.illicit[chosen])
+
+    @staticmethod
+    def joined(parts: list["Boats"]) -> "Boats":
+        if len(parts) == 1:
+            return parts[0]
+        paths = Paths(*map(np.concatenate, zip(*(part.paths for part in parts), strict=True)))
+        about = pd.concat([part.about for part in parts], ignore_index=True)
+        return Boats(about, paths, np.concatenate([part.illicit for part in parts]))
 
 
 def _decision_times(sailing: Sailing, random: np.random.Generator) -> np.ndarray:
@@ -95,37 +106,45 @@ def _role_shares(run: Run, wanted: np.ndarray) -> np.ndarray:
     return shares / np.maximum(shares.sum(axis=1, keepdims=True), 1e-12)
 
 
-def draw_fleet(
+def _draw_batch(
+    run: Run, shares: np.ndarray, labels: np.ndarray, days: float, lit_h: float, random: np.random.Generator
+) -> Boats:
+    """One boat for each label. More are rolled out until enough have passed."""
+    found: list[Boats] = []
+    wanted, tried, passed = np.bincount(labels, minlength=2), np.zeros(2), np.zeros(2)
+    while (short := np.maximum(wanted - passed, 0)).any():
+        if tried[kind := int(short[1] > 0)] > _PATIENCE * (1 + passed[kind]):
+            what = (
+                f"rogue of {run.folder} fishes illicitly for {ILLICIT_H:g} h and" if kind else f"boat of {run.folder}"
+            )
+            raise InputError(
+                f"Hardly any {what} has AIS on for {lit_h:.3g} h in {days:g} days. Ask for more --days or a shorter "
+                "--interval, or train the model for longer."
+            )
+        tries = (short + 1.5 * np.sqrt(short)) * (tried + 1) / (passed + _PASSING)
+        boats = _roll_out(run, tries @ shares, min(math.ceil(tries.sum()), 2 * _batch_size(run, days)), days, random)
+        rogue = boats.about["rogue"].to_numpy()
+        true = ((boats.about.pop("lit_h") >= lit_h) & (~rogue | (boats.about["illicit_h"] >= ILLICIT_H))).to_numpy()
+        tried, passed = tried + np.bincount(rogue, minlength=2), passed + np.bincount(rogue[true], minlength=2)
+        needed = np.where(rogue, np.cumsum(true & rogue) <= short[1], np.cumsum(true & ~rogue) <= short[0])
+        found.append(boats.take(np.flatnonzero(true & needed)))
+    boats = Boats.joined(found)
+    places = np.empty(len(labels), int)
+    places[np.argsort(labels, kind="stable")] = np.argsort(boats.about["rogue"].to_numpy(), kind="stable")
+    return boats.take(places)
+
+
+def _batch_size(run: Run, days: float) -> int:
+    return min(_BATCH_BOATS, math.ceil(_BATCH_STATES * run.recipe.trip.step_h / 24 / days))
+
+
+def fleet_batches(
     run: Run, vessels: int, rogues: int, days: float, lit_h: float, random: np.random.Generator
-) -> Iterator[Boats]:
-    """Exactly so many boats and rogues, in random order. Each is on the chart with AIS on for at least `lit_h`."""
+) -> Iterator[Callable[[], Boats]]:
+    """Jobs that give exactly so many boats and rogues, in random order, each with AIS on for at least `lit_h`."""
     left = np.array([vessels - rogues, rogues])
     shares = _role_shares(run, left)
-    most = min(_BATCH_BOATS, math.ceil(_BATCH_STATES * run.recipe.trip.step_h / 24 / days))
-    # `due` holds the labels of the next places. Those that a batch can't fill wait for the next, so none is favoured.
-    due, tried, passed, in_vain = np.zeros(0, bool), np.full(2, 10), np.array([10, 8]), 0
-    while len(due) or left.any():
-        fresh = random.multivariate_hypergeometric(left, min(most - len(due), left.sum()))
-        due, left = np.append(due, random.permutation(np.repeat([False, True], fresh))), left - fresh
-        wanted = np.bincount(due, minlength=2)
-        tries = (wanted + 2 * np.sqrt(wanted)) * tried / passed
-        boats = _roll_out(run, tries @ shares, min(math.ceil(tries.sum()), 2 * most), days, random)
-
-        rogue = boats.about["rogue"].to_numpy()
-        true = (boats.about.pop("lit_h") >= lit_h).to_numpy() & (~rogue | (boats.about["illicit_h"] >= ILLICIT_H))
-        tried, passed = tried + np.bincount(rogue, minlength=2), passed + np.bincount(rogue[true], minlength=2)
-        chosen = np.full(len(due), -1)
-        for kind in (False, True):
-            found = np.flatnonzero(true & (rogue == kind))[: wanted[int(kind)]]
-            chosen[np.flatnonzero(due == kind)[: len(found)]] = found
-        filled = int(np.argmax(np.append(chosen, -1) < 0))
-        in_vain = 0 if filled else in_vain + len(rogue)
-        if in_vain > _PATIENCE:
-            what = f"fishes illicitly for {ILLICIT_H:g} h and also has" if due[0] else "has"
-            raise InputError(
-                f"No {'rogue' if due[0] else 'lawful boat'} of {run.folder} {what} AIS on for {lit_h:.3g} h in "
-                f"{days:g} days. Ask for more --days or a shorter --interval, or train the model for longer."
-            )
-        if filled:
-            yield boats.take(chosen[:filled])
-        due = due[filled:]
+    while left.any():
+        counts = random.multivariate_hypergeometric(left, min(_batch_size(run, days), left.sum()))
+        labels, left = random.permutation(np.repeat([False, True], counts)), left - counts
+        yield partial(_draw_batch, run, shares, labels, days, lit_h, *random.spawn(1))

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from darkwake.envs.chance import bits, nth_normal
+from darkwake.envs.hull import sin_cos
 from darkwake.envs.records import Record, called, inlined, kernel, record_type
 from darkwake.envs.sea import Sea, cell_at, free_share
 from darkwake.maps.geodesy import NM_PER_DEG
@@ -24,13 +25,14 @@ HELM = record_type(
 FIX = record_type(lon="f8", lat="f8", speed_kn="f8", course_deg="f8", leg="i8")
 _CORNER = record_type(time_s="f8", lon="f8", lat="f8", ahead="f8", abeam="f8")
 
-TACKS = 8
+TACKS = 6
 """To a leg. A turn takes as long as one of them."""
 RESOLUTION_DEG = 5e-6
 """Of a reported position: about half a metre, and exact both in six decimals and in an AIS message."""
-_SURGE_KN, _SURGE_SHARE = 0.10, 0.015  # The spread of a tack's speed: a fixed part, and a share of the leg's.
-_SWAY_KN, _SWAY_SHARE = 0.15, 0.035  # The same across the leg.
+_SURGE_KN, _SURGE_SHARE = 0.08, 0.012  # The spread of a tack's speed: a fixed part, and a share of the leg's.
+_SWAY_KN, _SWAY_SHARE = 0.08, 0.02  # The same across the leg.
 _MEMORY = 0.5  # The correlation of one tack's wander with the next one's.
+_PITCH_KN, _ROLL_KN = 0.2, 0.27  # The spread that waves give one report's velocity, ahead and abeam.
 
 
 class Paths(NamedTuple):
@@ -75,7 +77,7 @@ def _draw_wander(helm: Record, speed_kn: float, tacks: np.ndarray) -> None:
 @called
 def _lay_leg(sea: Sea, helm: Record, here: Record, there: Record, hours: float, tacks: np.ndarray) -> None:
     """Set the corners of one leg, with as much of its wander as the top speed and the land allow."""
-    nm_per_lon = NM_PER_DEG * math.cos(math.radians(here.lat))
+    nm_per_lon = NM_PER_DEG * sin_cos(here.lat)[1]
     east_kn, north_kn = (there.lon - here.lon) * nm_per_lon / hours, (there.lat - here.lat) * NM_PER_DEG / hours
     speed_kn = math.sqrt(east_kn * east_kn + north_kn * north_kn)
     sine, cosine = (east_kn / speed_kn, north_kn / speed_kn) if speed_kn > 0 else (0.0, 0.0)
@@ -128,7 +130,7 @@ def _round(sea: Sea, before: Record, corner: Record, after: Record, time_s: floa
         turned, turned_s = 1.0 * (since_s >= 0), max(since_s, 0.0)
     fix.lon = corner.lon + east * since_s + (next_east - east) * turned_s
     fix.lat = corner.lat + north * since_s + (next_north - north) * turned_s
-    east = (east + (next_east - east) * turned) * math.cos(math.radians(fix.lat))
+    east = (east + (next_east - east) * turned) * sin_cos(fix.lat)[1]
     north += (next_north - north) * turned
     fix.speed_kn = math.sqrt(east * east + north * north) * NM_PER_DEG * 3600
     fix.course_deg = math.degrees(math.atan2(east, north))
@@ -170,10 +172,19 @@ def _within(degrees: float, first_deg: float, cell: int, cell_deg: float) -> flo
     return _snap(min(max(degrees, low + 2 * RESOLUTION_DEG), low + cell_deg - 2 * RESOLUTION_DEG))
 
 
+@inlined
+def _rock(helm: Record, fix: Record) -> None:
+    """A report gives the velocity of one moment, which waves move faster than a position can show."""
+    drawn, swell = bits(helm), helm.wander * fix.speed_kn / (fix.speed_kn + 0.7)
+    ahead, abeam = fix.speed_kn + swell * _PITCH_KN * nth_normal(drawn, 0), swell * _ROLL_KN * nth_normal(drawn, 1)
+    fix.speed_kn = min(math.sqrt(ahead * ahead + abeam * abeam), helm.top_kn - 0.05)
+    fix.course_deg += math.degrees(math.atan2(abeam, ahead))
+
+
 @kernel
 def blur(
     sea: Sea,
-    top_kn: np.ndarray,
+    helms: np.ndarray,
     starts: np.ndarray,
     time_s: np.ndarray,
     error_deg: tuple[np.ndarray, np.ndarray],
@@ -187,10 +198,11 @@ def blur(
     """
     grid, margin = sea.grid, RESOLUTION_DEG / 2
     for boat in range(len(starts) - 1):
-        last, deg_per_s = -1, 0.999 * top_kn[boat] / NM_PER_DEG / 3600
+        last, deg_per_s = -1, 0.999 * helms[boat].top_kn / NM_PER_DEG / 3600
         for row in range(starts[boat], starts[boat + 1]):
             fix = fixes[row]
-            shrink = math.cos(math.radians(fix.lat))
+            _rock(helms[boat], fix)
+            shrink = sin_cos(fix.lat)[1]
             lon, lat = _snap(fix.lon + error_deg[0][row] / shrink), _snap(fix.lat + error_deg[1][row])
             if not _all_sea(sea, lon - margin, lat - margin, lon + margin, lat + margin):
                 up, across = cell_of(grid, fix.lon, fix.lat)

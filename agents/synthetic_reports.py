@@ -56,7 +56,7 @@ def _hear_once(sea: Sea, boats: Boats, feed: Feed, random: np.random.Generator) 
     voyages = replace(voyages, time_s=paths.time_s.clip(0, feed.span_s - 0.5).ravel(), lon=origin, lat=origin)
     heard = hear(voyages, feed.reception, random, feed.interval_s)
     fixes, kept = locate(sea, paths, heard.starts, heard.time_s), np.empty(len(heard.time_s), bool)
-    blur(sea, paths.helms["top_kn"].copy(), heard.starts, heard.time_s, (heard.lon, heard.lat), fixes, kept)
+    blur(sea, paths.helms.copy(), heard.starts, heard.time_s, (heard.lon, heard.lat), fixes, kept)
     return replace(
         heard,
         starts=heard.starts - np.searchsorted(np.flatnonzero(~kept), heard.starts),
