@@ -172,11 +172,13 @@ def test_a_vessel_has_its_reasons_timeline_and_map(show, ranking):
     assert "no incident" in card_of(page, "MIKE").inner_text().lower()
 
 
-def test_printing_draws_the_vessels_that_were_never_in_view(show, ranking):
+def test_printing_lays_the_drawings_out_for_the_paper(show, ranking):
     page = show(ranking)
-    assert page.locator(".vessel .leaflet-container").count() < page.locator(".vessel[open]").count() == 4
+    widths = "[...document.querySelectorAll('.vessel .leaflet-container, canvas')].map((each) => each.clientWidth)"
+    page.evaluate(f"addEventListener('beforeprint', () => (window.printed = {widths}))")
     page.pdf(format="A4")
-    assert page.locator(".vessel .leaflet-container").count() == 4
+    assert len(page.evaluate("printed")) == 4 * 4
+    assert max(page.evaluate("printed")) <= 700 < min(page.evaluate(widths))
 
 
 def test_an_innocent_silence_is_shown_as_one(show, tmp_path):

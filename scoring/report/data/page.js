@@ -1,6 +1,7 @@
 // Ties the page together: sorting, links, each vessel's drawings when it comes into view, and printing.
 
 const DAY_S = 86400;
+const DRAWN_AHEAD = 30;
 
 function makeSortable(table) {
   const headings = [...table.tHead.rows[0].cells];
@@ -120,6 +121,11 @@ for (const card of document.querySelectorAll(".vessel")) {
   inView.observe(card);
   card.querySelector("summary").addEventListener("click", () => setTimeout(() => draw(card)));
 }
+// The first ones are drawn ahead, one at a time so that the page answers meanwhile.
+(function drawAhead([card, ...rest]) {
+  if (card && !cards.has(card)) draw(card);
+  if (rest.length) setTimeout(drawAhead, 30, rest);
+})([...document.querySelectorAll(".vessel[open]")].slice(0, DRAWN_AHEAD));
 document.querySelectorAll("table.sortable").forEach(makeSortable);
 document.addEventListener("click", ({ target }) => follow(target.closest("a.name")?.hash ?? ""));
 addEventListener("hashchange", () => follow(location.hash));

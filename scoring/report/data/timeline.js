@@ -100,7 +100,7 @@ class Timeline {
         { ...AXIS, size: last ? 26 : 0, space: 90, values: last ? timeLabels : () => [] },
         { ...AXIS, size: 40, space: 22, values: (plot, ticks) => ticks.map(signed) },
       ],
-      series: [{}, ...(strokes.length ? strokes : [null]).map((stroke) => ({ stroke, width: 1.2, points: { show: false } }))],
+      series: [{}, ...(strokes.length ? strokes : [null]).map((stroke) => ({ stroke, width: 1.2, points: { size: 3, fill: stroke } }))],
       cursor: { y: false, points: { show: false }, drag: { setScale: false, dist: 6 }, bind: { dblclick: () => null } },
       hooks: {
         drawClear: [(plot) => this.paintSilences(painter(plot))],
