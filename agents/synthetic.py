@@ -17,8 +17,8 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from darkwake.agents.runs import Run, RunSource, load_run
-from darkwake.agents.synthetic_fleet import Boats, fleet_batches
+from darkwake.agents.runs import RunSource, load_run
+from darkwake.agents.synthetic_fleet import Boats, Simulator, fleet_batches
 from darkwake.agents.synthetic_reports import TRUTH_STEP_S, Feed, reports_of, truth_of
 from darkwake.envs.sea import Sea, sea_of
 from darkwake.files import InputError, new_file
@@ -37,6 +37,7 @@ NAME = "SYNTHETIC"
 """Every vessel's name."""
 _PART_ROWS = 400_000
 _THREADS = 2
+"""For each of sailing and hearing, while the caller's thread writes."""
 _FILE_NAME = re.compile(r"(?P<stem>.+?)(?P<end>\.parquet|(?:\.csv|\.geojson|(?P<nmea>\.nmea|\.nm4))(?:\.gz)?)", re.I)
 _FITTED = Reception()
 
@@ -103,13 +104,15 @@ def _make_part(
 
 
 def _part_jobs(
-    run: Run, feed: Feed, vessels: int, rogues: int, seed: int, least: int, truth: bool
+    simulator: Simulator, feed: Feed, vessels: int, rogues: int, seed: int, least: int, truth: bool
 ) -> Iterator[Callable[[], _Part]]:
     """Each job has its own luck, so the threads' timing changes nothing, and reception doesn't change the voyages."""
     numbering, sailing, hearing = np.random.default_rng(seed).spawn(3)
-    number, sea = int(numbering.integers(FIRST_ID, LAST_ID - MOST_VESSELS)), sea_of(run.chart)
+    number, sea = int(numbering.integers(FIRST_ID, LAST_ID - MOST_VESSELS)), sea_of(simulator.chart)
     size = math.ceil(_PART_ROWS * min(feed.usual_interval_s, TRUTH_STEP_S) / feed.span_s)
-    batches = fleet_batches(run, vessels, rogues, feed.span_s / 86400, least * feed.usual_interval_s / 3600, sailing)
+    batches = fleet_batches(
+        simulator, vessels, rogues, feed.span_s / 86400, least * feed.usual_interval_s / 3600, sailing
+    )
     for batch in in_threads(batches, _THREADS):
         for first in range(0, len(batch.about), size):
             boats = batch.take(slice(first, first + size))
@@ -194,8 +197,7 @@ def generate(
         f"{days:g} days are too few for {min_positions} positions, {feed.usual_interval_s / 60:g} minutes apart. "
         "Ask for more --days, a shorter --interval or fewer --min-positions.",
     )
-    run = load_run(model)
-    run.policy("trip")
+    simulator = Simulator.of(load_run(model))
 
     rogues = math.floor(vessels * rogue_share + 0.5)
     labels = out.with_name(f"{name['stem']}.labels.csv")
@@ -204,7 +206,7 @@ def generate(
         scratch = [
             files.enter_context(new_file(path, overwrite=overwrite)) for path in (out, labels, hidden)[: 2 + truth]
         ]
-        parts = in_threads(_part_jobs(run, feed, vessels, rogues, seed, min_positions, truth), _THREADS)
+        parts = in_threads(_part_jobs(simulator, feed, vessels, rogues, seed, min_positions, truth), _THREADS)
         positions = _write(parts, vessels, *scratch[:2], scratch[2] if truth else None, nmea=bool(name["nmea"]))
     if overwrite and not truth and hidden.is_file():
         hidden.unlink()  # it is the truth of the fleet that was replaced

@@ -2,18 +2,24 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import astuple, dataclass, replace
+from functools import lru_cache, partial
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from darkwake.agents.policy import Policy
 from darkwake.agents.runs import Run
 from darkwake.agents.sailing import Sailing, sail_fleet, sampling
 from darkwake.agents.synthetic_motion import HELM, Paths
-from darkwake.envs.trip_settings import ROGUE_ROLES, ROLES, RoleShares
+from darkwake.envs.trip_settings import ROGUE_ROLES, ROLES, RoleShares, TripSettings
 from darkwake.envs.waters import limits_of, waters_of
 from darkwake.files import InputError
+from darkwake.maps import Chart
+from darkwake.maps.cells import bodies_holding
+from darkwake.maps.drafting import PORT_SNAP_NM, with_ports
+from darkwake.maps.geodesy import NM_PER_DEG
 
 ILLICIT_H = 1.0
 """The least illicit fishing that makes a boat a rogue."""
@@ -24,6 +30,29 @@ _PASSING = np.array([1.0, 0.85])
 """A first guess at the share of lawful boats, and of rogues, that are kept."""
 _PATIENCE = 200
 """The most boats that are tried for each one kept."""
+
+
+@lru_cache(maxsize=4)
+def clear_of_coast(chart: Chart) -> Chart:
+    """The chart with every cell that the coast may run through as land, so that no track touches the land's outline."""
+    wet = chart.shore_nm > 0.75 * chart.grid.cell_deg * NM_PER_DEG  # over half of a cell's diagonal
+    sea = bodies_holding(wet, chart.shore_nm >= min(PORT_SNAP_NM, chart.shore_nm[chart.zone].max()))
+    ports = pd.DataFrame(map(astuple, chart.ports), columns=["name", "lon", "lat"]).astype({"lon": float, "lat": float})
+    return with_ports(replace(chart, land=~sea, zone=chart.zone & sea), ports)
+
+
+@dataclass(frozen=True, eq=False)
+class Simulator:
+    """What a fleet needs of a run."""
+
+    folder: Path
+    chart: Chart
+    settings: TripSettings
+    policy: Policy
+
+    @classmethod
+    def of(cls, run: Run) -> "Simulator":
+        return cls(run.folder, clear_of_coast(run.chart), run.recipe.trip, run.policy("trip"))
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,27 +87,31 @@ def _decision_times(sailing: Sailing, random: np.random.Generator) -> np.ndarray
     return 3600 * (hours - random.uniform(0, _LEAD_H, (len(hours), 1)))
 
 
-def _illicit(run: Run, sailing: Sailing) -> np.ndarray:
+def _illicit(simulator: Simulator, sailing: Sailing) -> np.ndarray:
     """Fishing where the boat may not or, for a dark fisher, in the zone with AIS off: at both ends of a leg."""
     states, about = sailing.states, sailing.boats
     illicit = np.zeros(states.shape, bool)
     for role in ROGUE_ROLES:
         chosen = np.flatnonzero(about["role"] == role)
         its = states[chosen]
-        layer = run.chart.border_nm if role == "dark_fisher" else limits_of(run.chart)[int(role == "closed_rogue")]
-        within = run.chart.grid.between(layer, its["lon"], its["lat"]) < 0
+        layer = (
+            simulator.chart.border_nm
+            if role == "dark_fisher"
+            else limits_of(simulator.chart)[int(role == "closed_rogue")]
+        )
+        within = simulator.chart.grid.between(layer, its["lon"], its["lat"]) < 0
         acting = its["fishing"] & (~its["ais_on"] if role == "dark_fisher" else True)
         illicit[chosen, :-1] = acting[:, :-1] & within[:, :-1] & within[:, 1:]
     return illicit
 
 
-def _roll_out(run: Run, roles: np.ndarray, count: int, days: float, random: np.random.Generator) -> Boats:
-    settings = replace(run.recipe.trip, roles=RoleShares(**dict(zip(ROLES, roles.tolist(), strict=True))))
+def _roll_out(simulator: Simulator, roles: np.ndarray, count: int, days: float, random: np.random.Generator) -> Boats:
+    settings = replace(simulator.settings, roles=RoleShares(**dict(zip(ROLES, roles.tolist(), strict=True))))
     sailed_days = days + (_LEAD_H + settings.step_h) / 24
-    sailing = sail_fleet(run.chart, settings, sampling(run.policy("trip")), count, sailed_days, random)
+    sailing = sail_fleet(simulator.chart, settings, sampling(simulator.policy), count, sailed_days, random)
     states, about = sailing.states, sailing.boats.drop(columns="caution_nm")
     states["ais_on"] |= ~about["rogue"].to_numpy()[:, None]  # a slip of the policy must not make a lawful boat dark
-    time_s, illicit = _decision_times(sailing, random), _illicit(run, sailing)
+    time_s, illicit = _decision_times(sailing, random), _illicit(simulator, sailing)
     hours = np.diff(np.clip(time_s, 0, days * 86400), append=days * 86400) / 3600
     lit = states["ais_on"] & (states["in_port"] | ~states["laid_up"])
     for name, doing in {
@@ -95,19 +128,21 @@ def _roll_out(run: Run, roles: np.ndarray, count: int, days: float, random: np.r
     return Boats(about, Paths(helms, time_s, states), illicit)
 
 
-def _role_shares(run: Run, wanted: np.ndarray) -> np.ndarray:
+def _role_shares(simulator: Simulator, wanted: np.ndarray) -> np.ndarray:
     """The shares of the roles among lawful boats, and among rogues."""
-    shares = waters_of(run.chart, run.recipe.trip).role_shares * (np.isin(ROLES, ROGUE_ROLES) == [[False], [True]])
+    shares = waters_of(simulator.chart, simulator.settings).role_shares * (
+        np.isin(ROLES, ROGUE_ROLES) == [[False], [True]]
+    )
     for kind in np.flatnonzero((wanted > 0) & ~shares.any(axis=1)):
         raise InputError(
-            f"{run.folder} has no {('lawful', 'rogue')[kind]} role that can sail on its chart. "
+            f"{simulator.folder} has no {('lawful', 'rogue')[kind]} role that can sail on its chart. "
             f"Pass --rogue-share {1 - kind}, or train with other roles."
         )
     return shares / np.maximum(shares.sum(axis=1, keepdims=True), 1e-12)
 
 
 def _draw_batch(
-    run: Run, shares: np.ndarray, labels: np.ndarray, days: float, lit_h: float, random: np.random.Generator
+    simulator: Simulator, shares: np.ndarray, labels: np.ndarray, days: float, lit_h: float, random: np.random.Generator
 ) -> Boats:
     """One boat for each label. More are rolled out until enough have passed."""
     found: list[Boats] = []
@@ -115,14 +150,18 @@ def _draw_batch(
     while (short := np.maximum(wanted - passed, 0)).any():
         if tried[kind := int(short[1] > 0)] > _PATIENCE * (1 + passed[kind]):
             what = (
-                f"rogue of {run.folder} fishes illicitly for {ILLICIT_H:g} h and" if kind else f"boat of {run.folder}"
+                f"rogue of {simulator.folder} fishes illicitly for {ILLICIT_H:g} h and"
+                if kind
+                else f"boat of {simulator.folder}"
             )
             raise InputError(
                 f"Hardly any {what} has AIS on for {lit_h:.3g} h in {days:g} days. Ask for more --days or a shorter "
                 "--interval, or train the model for longer."
             )
         tries = (short + 1.5 * np.sqrt(short)) * (tried + 1) / (passed + _PASSING)
-        boats = _roll_out(run, tries @ shares, min(math.ceil(tries.sum()), 2 * _batch_size(run, days)), days, random)
+        boats = _roll_out(
+            simulator, tries @ shares, min(math.ceil(tries.sum()), 2 * _batch_size(simulator, days)), days, random
+        )
         rogue = boats.about["rogue"].to_numpy()
         true = ((boats.about.pop("lit_h") >= lit_h) & (~rogue | (boats.about["illicit_h"] >= ILLICIT_H))).to_numpy()
         tried, passed = tried + np.bincount(rogue, minlength=2), passed + np.bincount(rogue[true], minlength=2)
@@ -134,17 +173,17 @@ def _draw_batch(
     return boats.take(places)
 
 
-def _batch_size(run: Run, days: float) -> int:
-    return min(_BATCH_BOATS, math.ceil(_BATCH_STATES * run.recipe.trip.step_h / 24 / days))
+def _batch_size(simulator: Simulator, days: float) -> int:
+    return min(_BATCH_BOATS, math.ceil(_BATCH_STATES * simulator.settings.step_h / 24 / days))
 
 
 def fleet_batches(
-    run: Run, vessels: int, rogues: int, days: float, lit_h: float, random: np.random.Generator
+    simulator: Simulator, vessels: int, rogues: int, days: float, lit_h: float, random: np.random.Generator
 ) -> Iterator[Callable[[], Boats]]:
     """Jobs that give exactly so many boats and rogues, in random order, each with AIS on for at least `lit_h`."""
     left = np.array([vessels - rogues, rogues])
-    shares = _role_shares(run, left)
+    shares = _role_shares(simulator, left)
     while left.any():
-        counts = random.multivariate_hypergeometric(left, min(_batch_size(run, days), left.sum()))
+        counts = random.multivariate_hypergeometric(left, min(_batch_size(simulator, days), left.sum()))
         labels, left = random.permutation(np.repeat([False, True], counts)), left - counts
-        yield partial(_draw_batch, run, shares, labels, days, lit_h, *random.spawn(1))
+        yield partial(_draw_batch, simulator, shares, labels, days, lit_h, *random.spawn(1))

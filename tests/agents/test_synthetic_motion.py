@@ -1,11 +1,11 @@
 """Motion between decisions: smooth, consistent with its reports, off the land and under the top speed."""
 
-import shutil
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
+import shapely
 from pyproj import Geod
 
 from darkwake.agents import load_run
@@ -78,8 +78,9 @@ def test_nothing_is_ashore_or_too_fast(run, tmp_path, noise_m):
     tracks, truth = fleet_of(run, tmp_path, vessels=120, reception=reception)
     for table in tracks, truth:
         assert not run.chart.grid.at(run.chart.land, table["lon"], table["lat"]).any()
+        assert not shapely.contains_xy(run.chart.land_outline, table["lon"], table["lat"]).any()
         assert (table["speed_kn"] <= table["top_kn"]).all()
-    assert run.chart.grid.at(run.chart.shore_nm, truth["lon"], truth["lat"]).min() < 1.5
+    assert run.chart.grid.at(run.chart.shore_nm, truth["lon"], truth["lat"]).min() < 2
     for legs in with_legs(tracks), with_legs(truth).query("seconds > 10"):
         assert 0.95 < (legs["made_good_kn"] / legs["top_kn"]).max() <= 1
 
@@ -95,7 +96,7 @@ def test_reports_agree_with_the_positions_and_yet_vary(run, tmp_path):
 
 
 def test_a_fleet_sails_across_the_antimeridian(run, tmp_path):
-    moved = replace(run, folder=shutil.copytree(run.folder, tmp_path / "run"))
+    moved = replace(run)
     ports = tuple(replace(port, lon=port.lon + 197.5) for port in run.chart.ports)
     grid = run.chart.grid._replace(west=run.chart.grid.west + 197.5)
     vars(moved)["chart"] = chart = replace(run.chart, grid=grid, ports=ports, areas=())
