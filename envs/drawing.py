@@ -47,7 +47,7 @@ class Scene:
 def opening_view(world: World, size: tuple[int, int]) -> View:
     """Around the boat: most of a zone for the rogue task, and closer for a trip, whose grounds are small."""
     boat = world.boats[0]
-    return View.whole(world.chart.grid, size).around(boat["lon"], boat["lat"], 400 if world.waters is None else 240)
+    return View.whole(world.chart.grid, size).around(boat["lon"], boat["lat"], 400 if world.waters is None else 180)
 
 
 def _dot(colour: str, radius: float, rim: float) -> pygame.Surface:
@@ -106,7 +106,7 @@ class Painter:
         lit = np.flatnonzero(np.diff(seen & wake["ais_on"][1:], prepend=False, append=False))
         for first, last in lit.reshape(-1, 2):
             between = first + 1 + np.flatnonzero(far_enough[first + 1 : last])
-            thick_line(sea, _WAKE_ON, points[[first, *between, last]])
+            thick_line(sea, _WAKE_ON, points[[first, *between, last]].tolist())
         dots_before = np.ceil(along / _DOT_GAP_PX).astype(int)
         counts = np.diff(dots_before) * (seen & ~wake["ais_on"][1:])
         dots = np.arange(counts.sum()) + np.repeat(dots_before[:-1] - np.cumsum(counts) + counts, counts)
@@ -120,7 +120,7 @@ class Painter:
         goals = [("home", home, 0.0, INK)]
         if not trip["homebound"]:
             ground, then = trip["ground"], trip["next_ground"]
-            goals += [("next", then, then["radius_nm"], "#a987b8"), ("your ground", ground, ground["radius_nm"], _GOAL)]
+            goals += [("next", then, then["radius_nm"], "#8d5fa3"), ("your ground", ground, ground["radius_nm"], _GOAL)]
         for name, place, radius_nm, colour in goals:
             (x, y), radius = view.pixels(place["lon"], place["lat"]), max(float(radius_nm) * view.px_per_nm, 7)
             ring = pygame.Rect(0, 0, 2 * radius * view.squeeze / math.cos(math.radians(place["lat"])), 2 * radius)
@@ -129,15 +129,16 @@ class Painter:
                 turns = np.linspace(0, 2 * np.pi, 73)
                 points = np.column_stack([x + ring.w / 2 * np.sin(turns), y + radius * np.cos(turns)])
                 pygame.draw.aalines(sea, colour, False, points.tolist())
-                self.lettering.write(sea, name, colour, 11, True, midbottom=(x, y - radius - 2))
+                side = {"midtop": (x, y + radius + 2)} if name == "next" else {"midbottom": (x, y - radius - 2)}
+                self.lettering.write(sea, name, colour, 11, True, **side)
         if trip["way_nm"] > 0:
             here = pygame.Vector2(view.pixels(boat["lon"], boat["lat"]))
             way = pygame.Vector2(view.pixels(trip["steer_lon"], trip["steer_lat"])) - here
             if way.length() > 44:
                 way.normalize_ip()
-                tip, base, side = here + 42 * way, here + 32 * way, 5 * way.rotate(90)
-                pygame.draw.polygon(sea, _GOAL, [tip, base + side, base - side])
-                pygame.draw.aalines(sea, _GOAL, True, [tip, base + side, base - side])
+                tip, base, wing = here + 42 * way, here + 32 * way, 5 * way.rotate(90)
+                pygame.draw.polygon(sea, _GOAL, [tip, base + wing, base - wing])
+                pygame.draw.aalines(sea, _GOAL, True, [tip, base + wing, base - wing])
 
     def _arrow(self, sea: pygame.Surface, view: View, scene: Scene) -> None:
         """Drawn four times too large and then reduced, which smooths its edges and places it between pixels."""

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import pairwise
 
 import numpy as np
 import pygame
@@ -52,15 +53,16 @@ class _Outline:
             start += count
 
 
-def thick_line(surface: pygame.Surface, colour: str, points: list[list[float]] | np.ndarray) -> None:
+def thick_line(surface: pygame.Surface, colour: str, points: list[list[float]]) -> None:
     """Two pixels wide, with smooth edges."""
-    for shift in (-0.6, -0.2), (0.2, -0.6), (0.6, 0.2), (-0.2, 0.6):
-        pygame.draw.aalines(surface, colour, False, np.add(points, shift).tolist())
+    ink = pygame.Color(colour)
+    for start, end in pairwise(points):
+        pygame.draw.aaline(surface, ink, start, end, 2)
 
 
 def _tints(grounds: np.ndarray) -> list[pygame.Surface]:
     """Pink that is as opaque as the ground is rich, with north up: at the chart's resolution, half of it, and so on."""
-    richness, images = grounds[::-1].T, []
+    richness, images = grounds[::-1].T, list[pygame.Surface]()
     while not images or min(richness.shape) >= 16:
         images.append(pygame.Surface(richness.shape, pygame.SRCALPHA))
         images[-1].fill(GROUNDS)

@@ -27,6 +27,13 @@ def has_display() -> bool:
     return driver not in ("offscreen", "dummy", "evdev") or driver == os.environ.get("SDL_VIDEODRIVER")
 
 
+def open_window(title: str, size: tuple[int, int], *, resizable: bool = False) -> pygame.Window:
+    if pygame.display.get_driver() == "x11":
+        # SDL would send each frame through OpenGL, which without a graphics card takes longer than drawing it.
+        os.environ.setdefault("SDL_FRAMEBUFFER_ACCELERATION", "0")
+    return pygame.Window(title, size, resizable=resizable)
+
+
 class EnvScreen:
     """Draws an environment's steps. It keeps the wake itself, so that a step that is not drawn costs nothing."""
 
@@ -68,7 +75,7 @@ class EnvScreen:
         """Once the user has closed the window, or if there is no display, the episode goes on unseen."""
         if self._window is None and not self._hidden:
             if has_display():
-                self._window = pygame.Window(self.world.task.env_id, FRAME_SIZE)
+                self._window = open_window(self.world.task.env_id, FRAME_SIZE)
             else:
                 logging.getLogger(__name__).warning('%s Or use render_mode="rgb_array".', NO_DISPLAY)
                 self._hidden = True

@@ -8,6 +8,8 @@ from darkwake.maps.geodesy import NM_PER_DEG
 from darkwake.maps.grid import Grid
 
 CLOSEST_PX_PER_NM = 60.0
+_SPARE_PX = 130
+"""How far a close view may run off the chart, so that a boat at the edge is clear of the picture's."""
 _FOLLOW_MARGIN = 0.25
 """The share of the picture, at each edge, that a followed boat is kept out of."""
 
@@ -61,7 +63,8 @@ class View:
         grid, (width, height) = self.grid, self.size
         widest = min(width / (grid.east - grid.west) / self.squeeze, height / (grid.north - grid.south)) / NM_PER_DEG
         view = replace(self, px_per_nm=max(min(self.px_per_nm, CLOSEST_PX_PER_NM), widest))
-        half_lon, half_lat = width / 2 / view.px_per_deg[0], height / 2 / view.px_per_deg[1]
+        spare_px = _SPARE_PX * min(view.px_per_nm / widest - 1, 1)
+        half_lon, half_lat = (width / 2 - spare_px) / view.px_per_deg[0], (height / 2 - spare_px) / view.px_per_deg[1]
         return replace(
             view,
             lon=_within(self.lon, grid.west + half_lon, grid.east - half_lon),

@@ -64,7 +64,7 @@ class Game:
 
     def scene(self) -> Scene:
         voyage = self.voyage
-        vessels = self.traffic and self.traffic.at(voyage.time_s)
+        vessels = self.traffic.at(voyage.time_s) if self.traffic else None
         return Scene(voyage.wake, self.heading_deg, voyage.terms, voyage.totals, vessels)
 
     def track(self) -> pd.DataFrame:

@@ -77,7 +77,8 @@ def read_traffic(
             raise InputError(f"No track is on the chart of {chart.name}. Give a --map of the tracks' own waters.")
         if start_s is None:
             busy = _BUSY * max(counts.values())
-            start_s = 3600 * min(hour for hour, count in counts.items() if count >= busy)
+            hour = min(hour for hour, count in counts.items() if count >= busy)
+            start_s = 3600 * (hour + (counts[hour + 1] >= busy))  # by the next hour, its vessels have been heard
         for whole in fleet.batches():
             batch = whole.between(start_s - margin_s, start_s + hours * 3600 + margin_s)
             rows, track, first = _on_chart(batch, chart, _THINNED_S)

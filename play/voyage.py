@@ -13,11 +13,16 @@ import numpy as np
 from darkwake.agents.policy import Policy
 from darkwake.envs import RogueSettings, World, rogue
 from darkwake.envs.drawing import FIX
+from darkwake.envs.records import kernel
+from darkwake.envs.sea import Sea, free_share
 from darkwake.maps.geodesy import bearing_deg, distance_nm, wrap_deg
 
 REPORT_S = 300.0
 """The time between two fixes of the log, and so between two AIS reports."""
 _INSTANT_S = 1e-6
+_LEEWAY = 1.08
+"""How far over its top speed the boat may seem to go, to reach the end of a step."""
+_SWITCH = 2
 
 
 @dataclass(frozen=True)
@@ -46,6 +51,11 @@ def action_for(world: World, orders: Orders) -> np.ndarray:
     return (np.sign(shares) * np.sqrt(np.abs(shares))).astype(np.float32)
 
 
+@kernel
+def _clear(sea: Sea, lon: float, lat: float, to_lon: float, to_lat: float) -> bool:
+    return free_share(sea, lon, lat, to_lon, to_lat) == 1
+
+
 class Voyage:
     """Starts as `env.reset(seed=seed)` does, with the boat stopped and AIS on."""
 
@@ -62,6 +72,7 @@ class Voyage:
         self._step_s, self._steps, self._reports = world.step_h * 3600, 0, 0
         self._log = np.zeros(math.ceil(world.task.episode_steps * self._step_s / REPORT_S) + 3, FIX)
         self._here, self._run_nm = np.array([boat["lon"], boat["lat"]]), np.zeros(2)
+        _clear(world.sea, *self._here, *self._here)  # loaded now, and not at the first turn of the helm
         self._plan()
 
     @property
@@ -79,7 +90,7 @@ class Voyage:
     @property
     def blocked(self) -> bool:
         """Whether the boat is ordered ahead and can't go."""
-        return self.orders.speed_kn >= 1 and self._made_good[0] == 0
+        return self.orders.speed_kn >= 1 and self._made_good[0] < 1e-3
 
     def order(self, orders: Orders) -> None:
         """Take the helm, and give orders that hold from now."""
@@ -92,26 +103,37 @@ class Voyage:
     def _left_s(self) -> float:
         return (self._steps + 1) * self._step_s - self.time_s
 
-    def _plan(self) -> None:
-        """Choose the action of the step under way, and try it. The boat's luck is put back with the rest."""
-        world, orders = self.world, self.orders
-        if self.agent is not None:
-            self._action = self.agent.act(self._observations)
-        else:
-            east, north = (self._run_nm + orders.velocity_kn * self._left_s / 3600) / world.step_h
-            speed_kn = math.hypot(east, north)
-            course_deg = math.degrees(math.atan2(east, north)) if speed_kn > 1e-6 else orders.course_deg
-            self._action = action_for(world, Orders(speed_kn, course_deg, orders.ais_on))[None]
-        boats, trips = world.boats.copy(), world.trips.copy()
-        world.step(self._action)
+    def _ordered_action(self) -> np.ndarray:
+        orders = self.orders
+        east, north = (self._run_nm + orders.velocity_kn * self._left_s / 3600) / self.world.step_h
+        speed_kn = math.hypot(east, north)
+        course_deg = math.degrees(math.atan2(east, north)) if speed_kn > 1e-6 else orders.course_deg
+        return action_for(self.world, Orders(speed_kn, course_deg, orders.ais_on))[None]
+
+    def _tried(self, action: np.ndarray) -> np.void:
+        """The boat as an action would leave it. The world is put back, and the boat's luck with it."""
+        world, boats, trips = self.world, self.world.boats.copy(), self.world.trips.copy()
+        world.step(action)
         end = world.boats[0].copy()
         world.boats[:], world.trips[:] = boats, trips
+        return end
+
+    def _plan(self) -> None:
+        """Choose the action of the step under way."""
+        action = self._ordered_action() if self.agent is None else self.agent.act(self._observations)
+        end = self._tried(action)
+        run = *self._here, end["lon"], end["lat"]
+        away_nm = distance_nm(*run)
+        speed_kn, under_way = away_nm / self._left_s * 3600, self.time_s > self._steps * self._step_s
+        # By the shore a small order can move the end out of reach, or behind land. It then waits for the next step.
+        if under_way and (speed_kn > _LEEWAY * self.top_kn or not _clear(self.world.sea, *run)):
+            self._action[:, _SWITCH] = action[:, _SWITCH]
+            return
         if self.agent is not None:
             self.orders = Orders(float(end["speed_kn"]), float(end["course_deg"]), bool(end["ais_on"]))
-        self._end = np.array([end["lon"], end["lat"]])
-        away_nm = distance_nm(*self._here, *self._end)
-        course_deg = bearing_deg(*self._here, *self._end) if away_nm > 1e-4 else self.orders.course_deg
-        self._made_good = away_nm / self._left_s * 3600, course_deg
+        self._action: np.ndarray = action
+        self._end = np.array(run[2:])
+        self._made_good = speed_kn, bearing_deg(*run) if away_nm > 1e-4 else self.orders.course_deg
 
     def advance(self, seconds: float) -> None:
         if self.agent is not None and self.time_s == 0:
@@ -127,11 +149,9 @@ class Voyage:
 
     def _move(self, seconds: float) -> None:
         self._here += (self._end - self._here) * seconds / self._left_s
-        self._run_nm += self.orders.velocity_kn * seconds / 3600
+        if self._made_good[0] > self.orders.speed_kn / 2:  # pushing at the shore is no part of the run
+            self._run_nm += self.orders.velocity_kn * seconds / 3600
         self.time_s += seconds
-        chart, boat = self.world.chart, self.world.boats[0]
-        if chart.grid.at(chart.land, *self._here):  # a curve can touch land where the step's straight run does not
-            self._here = self._end + ([boat["lon"], boat["lat"]] - self._end) * self._left_s / self._step_s
 
     def _take_step(self) -> None:
         step = self.world.step(self._action)

@@ -8,7 +8,7 @@ from pathlib import Path
 import pygame
 
 from darkwake.agents.runs import RunSource
-from darkwake.envs.drawing_screen import NO_DISPLAY, has_display
+from darkwake.envs.drawing_screen import NO_DISPLAY, has_display, open_window
 from darkwake.envs.world import ChartSource
 from darkwake.files import InputError
 from darkwake.play.dashboard import Dashboard
@@ -33,11 +33,12 @@ class GameWindow(ExitStack):
         super().__init__()
         self.game, self._dashboard = game, Dashboard(game)
         desktop = pygame.display.get_desktop_sizes()[0]
-        size = [max(min(ours, room - 80), least) for ours, room, least in zip(SIZE, desktop, SMALLEST, strict=True)]
-        self.window = pygame.Window(f"darkwake: {game.stage.chart.name}", size, resizable=True)
+        width, height = (
+            max(min(ours, room - 80), least) for ours, room, least in zip(SIZE, desktop, SMALLEST, strict=True)
+        )
+        self.window = open_window(f"darkwake: {game.stage.chart.name}", (width, height), resizable=True)
         self.callback(self.window.destroy)
         self.window.minimum_size = SMALLEST
-        pygame.key.stop_text_input()  # or holding a letter would open the system's menu of accents
         self._live = game.stage.ranker and LiveScore(game.stage.run)
         if self._live:
             self.callback(self._live.close)
@@ -54,8 +55,13 @@ class GameWindow(ExitStack):
             voyage = game.voyage
             self.score = self._live.ask(Question(game.vessel_id, game.start_s, voyage.time_s, reports_of(voyage.heard)))
         surface = self.window.get_surface()
-        if surface.get_width() >= 2 * SMALLEST[0] // 3 and surface.get_height() >= SMALLEST[1] // 2:
-            self._dashboard.draw(surface, self.score)  # a tiling window manager may ignore the minimum
+        if surface.get_width() >= SMALLEST[0] and surface.get_height() >= SMALLEST[1]:
+            self._dashboard.draw(surface, self.score)
+        else:  # a tiling window manager may ignore the minimum
+            self._dashboard.draw(whole := pygame.Surface(SMALLEST, depth=32), self.score)
+            surface.fill("black")
+            fitted = whole.get_rect().fit(surface.get_rect())
+            surface.blit(pygame.transform.smoothscale(whole, fitted.size), fitted)
         self.window.flip()
 
 
