@@ -30,7 +30,7 @@ def draw_tracks(run: Run, task: str, path: Path, count: int = 24) -> None:
     axes = figure.add_subplot()
     draw_chart(run.chart, axes)
     axes.add_collection(LineCollection(list(legs), colors=colours.tolist(), linewidths=0.9, zorder=8), autolim=False)
-    starts = axes.scatter(*places[0].T, s=14, color="black", zorder=9, label="Start")
+    starts = axes.scatter(places[0, :, 0], places[0, :, 1], s=14, color="black", zorder=9, label="Start")
     keys = [Line2D([], [], color=_ON, label="AIS on"), Line2D([], [], color=_OFF, label="AIS off"), starts]
     figure.legend(handles=keys, loc="outside lower center", ncols=3, frameon=False)
     axes.set_title(f"{count} simulated episodes of {TASKS[task].env_id}: {run.chart.name}", parse_math=False)

@@ -18,7 +18,7 @@ _SWITCH_TIMES = 50.0
 
 
 def barren_miles(chart: Chart, pay: np.ndarray) -> np.ndarray:
-    """The way by sea from each cell to where `pay` is 1. A rich mile counts for less, and one close to land for more."""
+    """The way by sea from each cell to where `pay` is 1. Rich miles count for less, and miles by land for more."""
     clear = sea_of(chart).cells["clear_cells"]
     cost = (1.05 - pay + 8 / np.maximum(clear, 1.0) ** 3) * chart.grid.cell_deg * NM_PER_DEG
     index, rows, columns = np.arange(clear.size).reshape(clear.shape), *np.nonzero(clear)

@@ -15,7 +15,7 @@ START, HOUR = pd.Timestamp("2024-03-01", tz="UTC"), pd.Timedelta("1h")
 
 
 def cases(tracks, kinds, chart, scratch):
-    """Each case's tracks and options. Causes are cut into the boats that have no outage, moved to the same five days."""
+    """Each case's tracks and options. Causes are cut into the boats without outages, moved to the same days."""
     yield "as they are (two in three have long outages)", tracks, {}
     heard = tracks[tracks["mmsi"].map(kinds).isin(["open_crossing", "border_fisher"])]
     hours = (heard["timestamp"] - heard.groupby("mmsi")["timestamp"].transform("min")) / HOUR

@@ -18,7 +18,8 @@ def write_feed(data, rows, path):
     """Copies of the border tracks under new ids, in order of time as a feed is. Most boats have long gaps."""
     source = duckdb.read_parquet(str(data / "ranking" / "border_dev.parquet"))
     copies = -(-rows // len(source))
-    copied = f"SELECT mmsi - 600000000 + 2000 * range AS mmsi, timestamp::TIMESTAMP AS timestamp, lat, lon, speed, course FROM source, range({copies})"
+    columns = "mmsi - 600000000 + 2000 * range AS mmsi, timestamp::TIMESTAMP AS timestamp, lat, lon, speed, course"
+    copied = f"SELECT {columns} FROM source, range({copies})"
     duckdb.sql(f"FROM ({copied} ORDER BY mmsi LIMIT {rows}) ORDER BY timestamp").write_csv(str(path))
 
 
@@ -47,7 +48,8 @@ def main():
             for name, options in ("ranking.csv", ["--no-report"]), ("with the report", []):
                 seconds, gigabytes = min(timed(OURS, "rank", feed, *rank, *options) for _ in range(2))
                 print(
-                    f"{rows:>11,} rows, {name:16}{seconds:6.1f} s {gigabytes:5.2f} GB; DuckDB {peer_s:.1f} s; {seconds / peer_s:.1f}x its time",
+                    f"{rows:>11,} rows, {name:16}{seconds:6.1f} s {gigabytes:5.2f} GB;",
+                    f"DuckDB {peer_s:.1f} s; {seconds / peer_s:.1f}x its time",
                     flush=True,
                 )
 

@@ -37,7 +37,8 @@ def main():
     ):
         incidents, silences = during(jiggers.incidents, *period), during(jiggers.silences, *period)
         print(
-            f"\n{period[0]}, {story}: {len(incidents)} incidents; its silences score {silences['score'].round(1).tolist()}"
+            f"\n{period[0]}, {story}: {len(incidents)} incidents;",
+            f"its silences score {silences['score'].round(1).tolist()}",
         )
         for incident in incidents.sort_values("start").itertuples():
             print(f"  {incident.start:%Y-%m-%d} {incident.tier}: {incident.reason}")

@@ -1,6 +1,6 @@
 """How state and settings reach the kernel: as NumPy records, whose fields it reads by name."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import fields, is_dataclass
 from typing import Any
 
@@ -10,10 +10,11 @@ from numba import njit
 Record = Any
 """One element of a structured array. In a kernel it is a reference, so assigning to a field changes the array."""
 
-# Kernel functions allocate nothing, so they go without Numba's reference counting, which would triple a step's time.
-kernel = njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
-inlined = njit(error_model="numpy", _nrt=False, forceinline=True)
-called = njit(error_model="numpy", _nrt=False)
+# Kernel functions allocate nothing, so they go without Numba's reference counting of arrays.
+_LEAN: dict[str, Any] = {"error_model": "numpy", "_nrt": False}
+kernel: Callable[[Callable[..., Any]], Any] = njit(cache=True, nogil=True, **_LEAN)
+inlined: Callable[[Callable[..., Any]], Any] = njit(forceinline=True, **_LEAN)
+called: Callable[[Callable[..., Any]], Any] = njit(**_LEAN)
 
 
 def record_type(**types: Any) -> np.dtype:

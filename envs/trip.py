@@ -50,6 +50,8 @@ OBSERVATIONS = (
     FUEL_LEFT, HOMEBOUND, IDLE, CAUTION, LICENSED, POACHER, SECRET, RISK, AIS,
 ) = range(len(OBSERVATIONS))  # fmt: skip
 EPISODE_STEPS = 2000
+_TOW_TURN = 90.0
+"""Degrees an hour, times the gear's speed in knots, at which a turn halves the catch."""
 DRIFT_KN = 0.35
 """The median speed of a boat that is stopped at sea."""
 
@@ -130,7 +132,7 @@ def _steer(sea: Sea, waters: Waters, boat: Record, trip: Record, throttle: float
     if trip.idle_h > 0:
         speed_kn = min(speed_kn, around(boat, DRIFT_KN, 0.8))
     # A slow boat has little steerage way, and its course over the ground wanders.
-    course_deg = boat.course_deg + turn_deg + normal(boat) * (3 + 50 / (1 + speed_kn * speed_kn))
+    course_deg = boat.course_deg + turn_deg + normal(boat) * (4 + 55 / (1 + speed_kn * speed_kn / 2))
 
     sine, cosine = sin_cos(wrap_deg(course_deg))
     east_kn, north_kn = speed_kn * sine + conditions.current_east_kn, speed_kn * cosine + conditions.current_north_kn
@@ -147,14 +149,14 @@ def _steer(sea: Sea, waters: Waters, boat: Record, trip: Record, throttle: float
 
 
 @called
-def _fish(sea: Sea, waters: Waters, boat: Record, trip: Record, working: float) -> float:
+def _fish(sea: Sea, waters: Waters, boat: Record, trip: Record, working: float, spread: float) -> float:
     """Take fish from the ground into the hold, and start hauls and rests. Gives the catch rate, up to 1."""
     rules, gear, ground = waters.rules[0], waters.gears[trip.gear], trip.ground
     row, column = cell_of(sea.grid, boat.lon, boat.lat)
     conditions = waters.conditions[row, column]
     if conditions.wave_m > rules.wave_limit_m or conditions.depth_m > trip.deepest_m:
         working = 0.0
-    rate = working * ground.richness * ground.stock
+    rate = working * spread * ground.richness * ground.stock
     trip.hold += rate * rules.step_h / trip.hold_h
     # Once a boat has found them, the fish also scatter, so a ground that can't be fished doesn't hold it for ever.
     ground.stock *= WORKED_OUT ** ((0.8 * working + 0.2 * trip.reached) * rules.step_h / ground.lasts_h)
@@ -195,12 +197,11 @@ def act(sea: Sea, waters: Waters, boat: Record, trip: Record, action: np.ndarray
         return
 
     helm, way_nm, speed_kn = held(action[1]), trip.way_nm, 0.0
+    turn_deg = helm * abs(helm) * rules.turn_deg_per_h * rules.step_h
     boat.ais_on = action[2] > 0
     exposure = risk(trip, limit_nm(sea, waters, trip, boat.lon, boat.lat))
     if not _dock(sea, waters, boat, trip):
-        speed_kn = _steer(
-            sea, waters, boat, trip, held(action[0]), helm * abs(helm) * rules.turn_deg_per_h * rules.step_h
-        )
+        speed_kn = _steer(sea, waters, boat, trip, held(action[0]), turn_deg)
         plot_course(sea, waters, boat, trip)
     burn = (1 + 2 * (speed_kn / trip.top_kn) ** 3) / 3
     trip.fuel_h = max(trip.fuel_h - burn * rules.step_h, 0.0)
@@ -213,7 +214,9 @@ def act(sea: Sea, waters: Waters, boat: Record, trip: Record, action: np.ndarray
         trip.reached = trip.reached or on_ground > 0.5
         working = on_ground * math.exp(-(((speed_kn - trip.gear_kn) / (0.5 + 0.2 * trip.gear_kn)) ** 2))
         working *= not (idle or forbidden)
-        terms[CATCH] = _fish(sea, waters, boat, trip, working)
+        # Towed gear closes up in a turn, so a boat makes long, straight tows.
+        spread = 1 / (1 + (turn_deg / rules.step_h * trip.gear_kn / _TOW_TURN) ** 2)
+        terms[CATCH] = _fish(sea, waters, boat, trip, working, spread)
         boat.fishing = working > 0.25
         if trip.ground.secret and speed_kn < (trip.gear_kn + trip.top_kn) / 2:
             exposure = max(exposure, on_ground)

@@ -144,7 +144,7 @@ def _against_line(found: _Silences, line_nm: np.ndarray) -> dict[str, np.ndarray
 
 
 def _by_policy(found: _Silences, chart: Chart, switch: Switch) -> dict[str, np.ndarray]:
-    """Log likelihood ratios of the AIS switch, rogue over lawful: where the vessel was heard, and where it went dark."""
+    """Log likelihood ratios of the AIS switch, rogue over lawful: where the vessel was heard and where it went dark."""
     setting, batch, count = found.setting, found.batch, len(found.before)
     since_first_h = (batch.time_s - batch.time_s[batch.starts[setting.track]]) / 3600
     new_step = (np.diff(since_first_h // _STEP_H, prepend=-1) != 0) | (since_first_h == 0)

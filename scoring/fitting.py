@@ -20,6 +20,8 @@ from darkwake.scoring.switch import Switch
 _POACHING_H = 2.0
 """The hours of hidden fishing that make a silence a rogue's."""
 _HELD_OUT = 0.25
+_MARGIN = 0.5
+"""Real lawful boats pass a threshold about twice as often as simulated ones, so those are held to half the rate."""
 _HEARINGS = 4
 """How many fleets each simulated boat serves in."""
 _RISING = ("at_line_count", "at_line_h", "at_line_share", "rank_surprise", "_heard", "_ends", "_all", "all_ends_kn")
@@ -58,7 +60,7 @@ def _threshold(ranker: Ranker, lawful_fleets: list[Rehearsal], per_1000_days: fl
     alarms = np.concatenate(
         [best_of_periods(fleet.spells, ranker.log_ratio(fleet.evidence)) for fleet in lawful_fleets]
     )
-    allowed = int(per_1000_days * sum(fleet.days.sum() for fleet in lawful_fleets) / 1000)
+    allowed = int(_MARGIN * per_1000_days * sum(fleet.days.sum() for fleet in lawful_fleets) / 1000)
     return float(np.sort(np.r_[alarms, np.full(allowed + 1, NOTHING)])[-allowed - 1]) + 1e-3
 
 

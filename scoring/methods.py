@@ -11,7 +11,7 @@ from darkwake.scoring.evidence import dark_spells, evidence_of
 from darkwake.scoring.incidents import dark_incidents, identity_incidents, open_incidents
 from darkwake.scoring.licences import Licences
 from darkwake.scoring.likelihood import step_scores
-from darkwake.scoring.ranker import Ranker, load_ranker, track_scores
+from darkwake.scoring.ranker import Ranker, is_incident, load_ranker, track_scores
 from darkwake.scoring.rules import rule_scores
 from darkwake.scoring.setting import Setting
 from darkwake.scoring.switch import Switch
@@ -40,7 +40,7 @@ class Method(Protocol):
 
 
 class Ratio:
-    """A silence is an incident if going dark explains it better than an innocent outage does."""
+    """How much better a rogue explains each silence than a lawful boat does."""
 
     def __init__(self, run: Run, licences: Licences | None = None, ranker: Ranker | None = None) -> None:
         self.chart, self.licences = run.chart, licences
@@ -55,8 +55,8 @@ class Ratio:
         recent = (spells["end_s"] >= since_s).to_numpy()
         spells, evidence = spells[recent], evidence[recent]
         spells = spells.assign(score=self.ranker.log_ratio(evidence))
-        scores = track_scores(spells, spells["score"].to_numpy(), count).copy()
-        notable = (spells["score"] >= min(0.0, self.ranker.thresholds["watch"])).to_numpy()
+        scores = track_scores(spells, spells["score"].to_numpy(), count, self.ranker.thresholds.values())
+        notable = is_incident(spells, self.ranker.thresholds["watch"])
         in_sight = open_incidents(setting, self.chart, self.ranker, licensed == 0, since_s)
         for table in in_sight:
             np.maximum.at(scores, table["track"].to_numpy(), table["score"].to_numpy())

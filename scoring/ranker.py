@@ -1,6 +1,7 @@
 """The ratio estimator: boosted trees that tell a rogue's silences from innocent ones, and the tiers' thresholds."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 
 VERSION = 1
 TIERS = ("inspect", "watch", "none")
+_DOUBTFUL = -1.5
 NOTHING = -12.0
 """The lowest score, which a vessel with no unexplained silence has."""
 
@@ -72,10 +74,28 @@ def best_of_periods(spells: pd.DataFrame, scores: np.ndarray) -> pd.Series:
     return pd.Series(scores).groupby([spells["track"].to_numpy(), np.cumsum(period)]).max().droplevel(1)
 
 
-def track_scores(spells: pd.DataFrame, scores: np.ndarray, tracks: int) -> np.ndarray:
-    """The ratio, averaged over a track's periods with silences.
+def track_scores(spells: pd.DataFrame, scores: np.ndarray, tracks: int, thresholds: Iterable[float]) -> np.ndarray:
+    """The ratio, averaged over a track's periods with silences, but never below the tier that its best period earns.
 
-    Days with AIS on change nothing. More periods of innocent outages don't raise it, as they would a sum or a maximum.
+    Days with AIS on change nothing. More periods of innocent outages don't raise the mean, as they would a sum or a
+    maximum, and they can't bury an incident either. Tiers are rates for each day, so they allow for length already.
     """
-    ratios = np.exp(best_of_periods(spells, scores)).groupby(level=0).mean()
-    return np.log(ratios).reindex(range(tracks), fill_value=NOTHING).to_numpy()
+    periods = best_of_periods(spells, scores)
+    mean, best = np.log(np.exp(periods).groupby(level=0).mean()), periods.groupby(level=0).max()
+    for threshold in thresholds:
+        mean = mean.where(best < threshold, np.maximum(mean, threshold + 1e-3 * (1 + best - threshold)))
+    return mean.reindex(range(tracks), fill_value=NOTHING).to_numpy(copy=True)
+
+
+def is_incident(spells: pd.DataFrame, watch: float) -> np.ndarray:
+    """Silences that going dark explains better than an outage does, and doubtful ones beside one that earns a tier."""
+    scores, strong = spells["score"].to_numpy(), spells.loc[spells["score"] >= watch, ["track", "start_s", "score"]]
+    beside = pd.merge_asof(
+        spells[["track", "start_s"]].reset_index(drop=True).reset_index().sort_values("start_s"),
+        strong.sort_values("start_s"),
+        on="start_s",
+        by="track",
+        tolerance=CONTEXT_H * 3600,
+        direction="nearest",
+    )
+    return (scores >= min(0.0, watch)) | beside.sort_values("index")["score"].notna().to_numpy() & (scores >= _DOUBTFUL)

@@ -56,7 +56,7 @@ def _draw_reception(random: np.random.Generator, poor: bool) -> tuple[Reception,
 
 
 def _extract(sailing: Sailing, boats: np.ndarray, random: np.random.Generator) -> Sailing:
-    """Some boats over some of the days. One rogue in five is careless, and leaves AIS on for some of its dark spells."""
+    """Some boats over some of the days. One rogue in five is careless, and leaves AIS on in some dark spells."""
     steps = sailing.states.shape[1]
     length = int(steps * random.uniform(0.4, 1.0))
     first = random.integers(steps - length + 1)

@@ -13,6 +13,7 @@ from darkwake.tracks.batch import to_timestamps
 
 FEWEST_POSITIONS, SHORTEST_H = 5, 3.0
 """On the chart, for a track to be scored."""
+_TOO_LITTLE = f"too little data (it takes {FEWEST_POSITIONS} positions over {SHORTEST_H:.0f} h on the chart)"
 _SHOWN_REASONS = 3
 
 
@@ -40,8 +41,7 @@ def _why_not_scored(
         "no usable position": np.diff(setting.batch.starts) == 0,
         "off the chart": times["size"].isna().to_numpy(),
         "not heard in the period": last_s < since_s,
-        f"too little data (it takes {FEWEST_POSITIONS} positions over {SHORTEST_H:.0f} h on the chart)": brief.to_numpy()
-        | np.isnan(scores),
+        _TOO_LITTLE: brief.to_numpy() | np.isnan(scores),
     }
     return np.select(list(causes.values()), [f"not scored: {cause}" for cause in causes], "")
 

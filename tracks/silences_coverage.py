@@ -36,7 +36,7 @@ class Coverage:
 
 
 def read_coverage(path: str | os.PathLike[str], options: ReadOptions | None = None) -> Coverage:
-    """A table of `from`, `to` and optionally `vessel`. A row without a vessel is for all that have none of their own."""
+    """A table of `from`, `to` and optionally `vessel`. A row without a vessel is for all the others."""
     options = options or ReadOptions()
     table, _ = read_columns(path, ("from", "to"), ("vessel",), _REMEDY, encoding=options.encoding)
     table = table[(table["from"] != "") | (table["to"] != "")].reset_index(drop=True)

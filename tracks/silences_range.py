@@ -4,7 +4,7 @@ A fleet's heard positions have a seaward outline, and beyond it nobody is heard.
 working. It is the receivers' rim if vessels fall silent more often along it than further in.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numba import njit
@@ -20,9 +20,10 @@ from darkwake.tracks.silences_scan import STILL_KN, Ends
 
 _SAMPLE = 40_000
 _SAMPLE_S = 600.0
-_VOID_NM = 30.0  # Unheard water must have room for a circle of this radius: less is just a space between tracks.
+_VOID_NM = 15.0  # Unheard water must have room for a circle of this radius: less is just a space between tracks.
 _LONGEST_RANGE_NM = 120.0
 _BANDS_NM = np.array([1.0, 2.0, 3.0, 4.0, 6.0, 8.0, 10.0, 12.0, 15.0])
+_WELL_INSIDE_NM, _WITNESS_FIXES = 3.0, 10
 _RATIO = 1.5  # Silences with both ends in the band, for each hour heard there, against all others.
 # The share of the band's visitors that vanish there, and the chance of so many silences by luck: either pair will do.
 _EVIDENCE = ((0.5, 1e-4), (0.9, 0.02))
@@ -50,6 +51,8 @@ class Rim:
 
     centres: KDTree
     radius_nm: np.ndarray
+    in_zone: KDTree
+    """Where vessels are heard within the zone."""
     band_nm: float = 0.0
 
     def depth_nm(self, lon: np.ndarray, lat: np.ndarray) -> np.ndarray:
@@ -60,7 +63,14 @@ class Rim:
     def holds(self, ends: Ends, usual_s: np.ndarray, coast: Coast) -> np.ndarray:
         """Whether each vessel is in the band, or would have left the outline within a missed report or two."""
         leaving = self.depth_nm(*ends.within_reach(usual_s)) <= _BANDS_NM[0]
-        return (leaving | (self.depth_nm(ends.lon, ends.lat) <= self.band_nm)) & ~ends.entering(coast.chart)
+        return (leaving | (self.depth_nm(ends.lon, ends.lat) <= self.band_nm)) & ~self.doubts(ends, coast)
+
+    def doubts(self, ends: Ends, coast: Coast) -> np.ndarray:
+        """Whether each vessel is entering the zone where nobody is heard inside, so the void proves nothing."""
+        apart_nm = self.in_zone.query(
+            on_sphere(ends.lon, ends.lat), _WITNESS_FIXES, distance_upper_bound=_BANDS_NM[-1]
+        )[0]
+        return ends.entering(coast.chart) & np.isinf(apart_nm[:, -1])
 
 
 def find_rim(
@@ -74,7 +84,7 @@ def find_rim(
         return None
     heard_nm = rim.depth_nm(sample.lon, sample.lat)
     lost_nm = np.maximum(rim.depth_nm(first.lon, first.lat), rim.depth_nm(last.lon, last.lat))
-    counted = ~at_edge & ~first.entering(coast.chart)
+    counted = ~at_edge & ~rim.doubts(first, coast)
     best, best_chance = None, 0.0
     for band_nm in _BANDS_NM:
         time_share, lost, total = np.mean(heard_nm <= band_nm), counted & (lost_nm <= band_nm), counted.sum()
@@ -86,7 +96,7 @@ def find_rim(
         chance = max(stats.binom.logsf(lost.sum() - 1, total, time_share), -1e9)
         shown = any(share > least and chance < np.log(most) for least, most in _EVIDENCE)
         if odds >= _RATIO and shown and chance <= best_chance:
-            best, best_chance = Rim(rim.centres, rim.radius_nm, float(band_nm)), chance
+            best, best_chance = replace(rim, band_nm=float(band_nm)), chance
     return best
 
 
@@ -95,6 +105,8 @@ def _outline(lon: np.ndarray, lat: np.ndarray, coast: Coast) -> Rim | None:
     if not len(lon):
         return None
     heard = KDTree(on_sphere(lon, lat), balanced_tree=False)
+    inside = coast.chart.grid.between(coast.chart.border_nm, lon, lat) < -_WELL_INSIDE_NM if coast.chart else slice(0)
+    in_zone = KDTree(on_sphere(lon[inside], lat[inside]), balanced_tree=False)
     order = np.argsort(lon)
     thinned = order[np.unique(np.rint(lon * 10)[order] * 4000 + np.rint(lat * 10)[order], return_index=True)[1]]
     shore_nm = coast.shore_nm(lon[thinned], lat[thinned])
@@ -107,7 +119,7 @@ def _outline(lon: np.ndarray, lat: np.ndarray, coast: Coast) -> Rim | None:
     centres = on_sphere(lon, lat)[coast.shore_nm(lon, lat) > np.maximum(shore_nm - 0.3 * _VOID_NM, 5.0)]
     radius_nm = heard.query(centres)[0]
     wide = radius_nm >= _VOID_NM
-    return Rim(KDTree(centres[wide]), radius_nm[wide]) if wide.any() else None
+    return Rim(KDTree(centres[wide]), radius_nm[wide], in_zone) if wide.any() else None
 
 
 @njit(cache=True, nogil=True)

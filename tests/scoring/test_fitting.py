@@ -35,9 +35,10 @@ def test_a_closed_area_counts_only_while_it_is_closed(run, dark, kind):
     assert reopened.vessels["tier"][0] == "none" and kind not in set(reopened.incidents["kind"])
 
 
-def test_a_track_scores_the_mean_ratio_of_its_periods():
+def test_a_track_scores_the_mean_ratio_of_its_periods_but_keeps_its_tier():
     spells = pd.DataFrame({"track": [0, 0, 0, 2], "start_s": np.array([0, 1, 30, 0]) * 86400.0})
-    assert track_scores(spells, np.log([2, 8, 4, 3]), 3) == pytest.approx([np.log(6), NOTHING, np.log(3)])
+    assert track_scores(spells, np.log([2, 8, 4, 3]), 3, [5, 1]) == pytest.approx([np.log(6), NOTHING, np.log(3)])
+    assert track_scores(spells, np.log([2, 8, 4, 3]), 3, [2, 1])[0] == pytest.approx(2, abs=0.01)
 
 
 def test_the_likelihoods_course_wraps_at_south():

@@ -1,4 +1,4 @@
-"""Made-up boats at Senegal's northern border, the parallel 16°04′N, ranked with the bundled model."""
+"""Made-up boats at Senegal's northern border, the parallel of 16 degrees 4 minutes, ranked with the bundled model."""
 
 import json
 
