@@ -10,6 +10,7 @@ from darkwake.envs.replay import STEAMING_KN
 from darkwake.envs.rogue import ON_GROUND
 from darkwake.maps import Chart
 from darkwake.maps.geodesy import distance_nm
+from darkwake.maps.outlines import EARTH_RADIUS_NM, on_sphere
 from darkwake.scoring.evidence import TOP_KN
 from darkwake.scoring.ranker import Ranker
 from darkwake.scoring.setting import Setting
@@ -53,12 +54,12 @@ def _table(setting: Setting, first: np.ndarray, last: np.ndarray, **columns: obj
 
 
 @lru_cache(maxsize=4)
-def _grounds(chart: Chart) -> tuple[np.ndarray, np.ndarray]:
-    """Up to a thousand places on the zone's grounds."""
+def _grounds(chart: Chart) -> np.ndarray:
+    """Up to a thousand places on the zone's grounds, as (3, places) of `on_sphere`."""
     rows, columns = np.nonzero(chart.zone & (chart.grounds >= ON_GROUND))
     lons, lats = chart.grid.centres()
     some = np.random.default_rng(0).permutation(len(rows))[:1000]
-    return lons[columns[some]], lats[rows[some]]
+    return on_sphere(lons[columns[some]], lats[rows[some]]).T.copy()
 
 
 def _time(hours: float) -> str:
@@ -73,8 +74,8 @@ def _place(line_nm: float, line: str) -> str:
 
 def _spare(setting: Setting, chart: Chart, ends: list[int], hours: float, line_nm: np.ndarray, closed: bool) -> str:
     """What time was left after steaming to the nearest ground and on to the silence's other end."""
-    lon, lat = _grounds(chart)
-    way_nm = sum(distance_nm(setting.batch.lon[row], setting.batch.lat[row], lon, lat) for row in ends)
+    points = on_sphere(setting.batch.lon[ends], setting.batch.lat[ends])
+    way_nm = np.sqrt(np.abs(2 * (EARTH_RADIUS_NM**2 - points @ _grounds(chart)))).sum(axis=0)
     on_ground_h = 0 if closed else hours - np.min(way_nm, initial=np.inf) / TOP_KN
     inside_h = hours - np.nansum(np.maximum(line_nm, 0)) / TOP_KN
     if on_ground_h >= 1:

@@ -1,6 +1,7 @@
 """The ratio estimator: boosted trees that tell a rogue's silences from innocent ones, and the tiers' thresholds."""
 
 import json
+import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -43,15 +44,19 @@ class Ranker:
         if evidence.empty:
             return np.zeros(0)
         figures = evidence[self._booster.feature_name()].to_numpy()
-        return np.maximum(np.asarray(self._booster.predict(figures, raw_score=True)), NOTHING)
+        return np.maximum(np.asarray(self._booster.predict(figures, raw_score=True, num_threads=1)), NOTHING)
 
     def tiers(self, scores: np.ndarray) -> np.ndarray:
         return np.select([scores >= self.thresholds[tier] for tier in TIERS[:2]], TIERS[:2], TIERS[2])
 
     def save(self, run: Run) -> None:
-        fields = {"thresholds": self.thresholds, "false_alarms_per_1000_days": self.false_alarms_per_1000_days}
+        fields: dict[str, object] = {
+            "thresholds": self.thresholds,
+            "false_alarms_per_1000_days": self.false_alarms_per_1000_days,
+        }
+        fields |= {"trees": self.trees, "trees_crc32": zlib.crc32(self.trees.encode())}
         with new_file(run.folder / RANKER, overwrite=True) as path:
-            path.write_text(json.dumps({"version": VERSION, **fields, "trees": self.trees}, indent=1), encoding="utf-8")
+            path.write_text(json.dumps({"version": VERSION, **fields}, indent=1), encoding="utf-8")
 
 
 def load_ranker(run: Run) -> Ranker:
@@ -59,6 +64,9 @@ def load_ranker(run: Run) -> Ranker:
     try:
         fields = json.loads(path.read_bytes())
         if fields.pop("version") == VERSION:
+            # LightGBM ends the whole process on trees that are cut short.
+            if fields.pop("trees_crc32") != zlib.crc32(fields["trees"].encode()):
+                raise ValueError
             return Ranker(**fields)
     except (ValueError, KeyError, TypeError, AttributeError):
         raise InputError(f"{path} is damaged. Delete it, and run: darkwake train --resume --out {run.folder}") from None

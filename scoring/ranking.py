@@ -1,32 +1,31 @@
 """Rank a user's tracks, and write the result."""
 
-import hashlib
 import json
 import os
 import re
 from collections.abc import Iterator
-from dataclasses import asdict
-from datetime import UTC, datetime
-from importlib.metadata import version
+from datetime import datetime
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
-from darkwake.agents.runs import BUNDLED, Run, RunSource, load_run
+from darkwake.agents.runs import Run, RunSource, load_run
 from darkwake.files import InputError, check_free, new_folder
 from darkwake.files.progress import progress
 from darkwake.scoring.labels import against_labels, read_labels
 from darkwake.scoring.licences import Licences, read_licences
 from darkwake.scoring.methods import Likelihood, Method, Ratio, Rules
+from darkwake.scoring.record import iso_time, record_of
 from darkwake.scoring.results import Ranking, RankOptions
 from darkwake.scoring.setting import Setting
 from darkwake.scoring.tables import Tables, batch_tables, incident_table, silence_table, vessel_table
 from darkwake.tracks import Fleet, ReadOptions, open_tracks
 from darkwake.tracks.batch import TrackBatch
 from darkwake.tracks.period_tables import TIME_OF_DAY
-from darkwake.tracks.reading.reader import Sources
+from darkwake.tracks.reading.reader import Sources, in_threads
 from darkwake.tracks.reading.side_tables import parse_times
 from darkwake.tracks.silences import find_silences, read_coverage, survey
 from darkwake.tracks.writing import write_csv
@@ -52,7 +51,7 @@ def _check_fleet(
     fleet: Fleet, options: RankOptions, licences: Licences | None, since_s: float, as_of_s: float
 ) -> list[str]:
     """Refuse options that miss the tracks altogether, and give notes on those that miss in part."""
-    ids, period = set(fleet.tracks["vessel_id"]), " to ".join(_iso(time_s) or "?" for time_s in fleet.span_s)
+    ids, period = set(fleet.tracks["vessel_id"]), " to ".join(iso_time(time_s) or "?" for time_s in fleet.span_s)
     if since_s > fleet.span_s[1] or as_of_s < fleet.span_s[0]:
         raise InputError(f"The tracks run from {period}, outside the period of --since and --as-of. Change those.")
     if not _of_types(fleet.tracks, options.ship_types).any():
@@ -62,26 +61,6 @@ def _check_fleet(
     if licences is not None and not ids & licences.vessels.keys():
         notes.append(f"No vessel of {options.licences} is among the tracks, so all count as unlicensed. Check the ids.")
     return notes
-
-
-def _iso(time_s: float) -> str | None:
-    return f"{datetime.fromtimestamp(time_s, UTC):%Y-%m-%dT%H:%M:%SZ}" if np.isfinite(time_s) else None
-
-
-def _about_model(run: Run) -> dict[str, Any]:
-    files = sorted(
-        path
-        for path in run.folder.iterdir()
-        if path.suffix in (".json", ".chart", ".safetensors") and ".checkpoint" not in path.name
-    )
-    return {
-        "folder": "bundled" if run.folder == BUNDLED else str(run.folder),
-        "sha256": hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest(),
-        "seed": run.recipe.seed,
-        "chart": run.chart.name,
-        "approximate": run.chart.approximate,
-        "chart_notes": list(run.chart.notes),
-    }
 
 
 def _method(run: Run, options: RankOptions, licences: Licences | None) -> Method:
@@ -129,13 +108,16 @@ def rank_tracks(
 
         surveyed, parts = survey(batches(), run.chart, coverage), list[Tables]()
         end_s = min(as_of_s, max(surveyed.end_s, fleet.span_s[1]))
-        for batch in batches():
-            report(sum(len(part.tracks) for part in parts) / len(fleet.tracks))
+
+        def score(batch: TrackBatch) -> Tables:
             batch = batch.select(_of_types(batch.tracks, options.ship_types)) if options.ship_types else batch
             setting, silences = Setting.of(batch, run.chart), find_silences(batch, surveyed, as_of=end_s)
-            parts.append(
-                batch_tables(setting, silences, method(setting, silences, since_s), since_s, set(options.muted))
-            )
+            return batch_tables(setting, silences, method(setting, silences, since_s), since_s, set(options.muted))
+
+        with threadpool_limits(1, "blas"):  # a batch for each core does better than two cores on one small product
+            for part in in_threads((partial(score, batch) for batch in batches()), threads=2):
+                parts.append(part)
+                report(sum(len(each.tracks) for each in parts) / len(fleet.tracks))
         hulls, found, silences, steps = (
             None if tables[0] is None else pd.concat(tables, ignore_index=True) for tables in zip(*parts, strict=True)
         )
@@ -145,20 +127,8 @@ def rank_tracks(
 
     if vessels["reasons"].str.contains("off the chart").all():
         notes.append(f"No track is on the chart of {run.chart.name}. Train a model on a chart of your own zone.")
-    record = {
-        "darkwake": version("darkwake"),
-        "created": _iso(datetime.now(UTC).timestamp()),
-        "inputs": [
-            {"file": str(path), "bytes": path.stat().st_size if path.exists() else None} for path in fleet.files
-        ],
-        "rows": fleet.account,
-        "period": {"from": _iso(max(since_s, fleet.span_s[0])), "to": _iso(end_s)},
-        "settings": json.loads(json.dumps(asdict(options) | asdict(read_options), default=str)),
-        "model": _about_model(run),
-        "thresholds": method.ranker and method.ranker.thresholds,
-        "false_alarms_per_1000_days": method.ranker and method.ranker.false_alarms_per_1000_days,
-        "notes": notes,
-    }
+    record = record_of(fleet, run, options, read_options, method.ranker, max(since_s, fleet.span_s[0]), end_s)
+    record["notes"] = notes
     if labels is not None:
         record["labels"] = against_labels(vessels, *labels, str(options.labels))
     return Ranking(vessels, incidents, silences, steps, shortlist, record, run)
