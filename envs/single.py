@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import gymnasium as gym
 import numpy as np
 
-from darkwake.envs.world import ChartSource, Settings, Step, World, settings_for
+from darkwake.envs.world import ChartSource, Settings, World, settings_for
 from darkwake.files import InputError
 
 if TYPE_CHECKING:
@@ -39,11 +39,11 @@ class BoatEnv(gym.Env[np.ndarray, np.ndarray]):
         self.observation_space, self.action_space = spaces_of(self.world)
         self.render_mode = render_mode
         self._screen: EnvScreen | None = None
-        self._last: Step | None = None
+        self._terms = [0.0] * len(self.world.weights)
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[np.ndarray, dict]:
         super().reset(seed=seed)
-        observation, self._last = self.world.reset(self.np_random)[0], None
+        observation, self._terms = self.world.reset(self.np_random)[0], [0.0] * len(self._terms)
         if self._screen is not None:
             self._screen.clear()
         if self.render_mode == "human":
@@ -54,10 +54,11 @@ class BoatEnv(gym.Env[np.ndarray, np.ndarray]):
         action = np.asarray(action, np.float32)
         if action.shape != (3,):
             raise ValueError(f"An action must have shape (3,): speed, helm and AIS. Got {action.shape}.")
-        step = self._last = self.world.step(action[None])
+        step = self.world.step(action[None])
+        self._terms = step.terms[:, 0].tolist()
+        info = dict(zip(self.world.task.terms, self._terms, strict=True))
         if self.render_mode == "human":
             self.render()
-        info = dict(zip(self.world.task.terms, step.terms[:, 0].tolist(), strict=True))
         return step.observations[0], step.rewards.item(), step.terminated.item(), False, info
 
     def render(self) -> Any:
@@ -70,7 +71,7 @@ class BoatEnv(gym.Env[np.ndarray, np.ndarray]):
             from darkwake.envs.drawing_screen import EnvScreen
 
             self._screen = EnvScreen(self.world)
-        terms = np.zeros(len(self.world.weights)) if self._last is None else self._last.terms[:, 0]
+        terms = np.array(self._terms)
         if self.render_mode == "rgb_array":
             return self._screen.pixels(terms)
         self._screen.show(terms, self.metadata["render_fps"])
