@@ -17,7 +17,6 @@ import pandas as pd
 
 from darkwake.agents.runs import load_run
 from darkwake.maps.world import shore_distance_nm
-from darkwake.scoring.dark_maps import Fix
 from darkwake.scoring.dark_paths import DarkPaths
 from darkwake.tracks import TrackBatch, read_tracks
 
@@ -62,7 +61,7 @@ def measure(paths: DarkPaths, batch: TrackBatch, stretches: list, closed: bool) 
     rows = []
     for first, last, weights in stretches:
         hours, began = (batch.time_s[last] - batch.time_s[first]) / 3600, time.process_time()
-        found = paths.map(Fix.of(batch, first), Fix.of(batch, last) if closed else None, hours)
+        found = paths.map_between(batch, first, last if closed else -1, hours)
         row = {"ms": 1000 * (time.process_time() - began), "held": 0.0, "held_50": 0.0, "mapped": found is not None}
         if found is not None:
             hidden = batch.lon[first + 1 : last], batch.lat[first + 1 : last]

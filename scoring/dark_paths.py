@@ -15,10 +15,14 @@ from darkwake.maps import Chart
 from darkwake.maps.geodesy import NM_PER_DEG, bearing_deg, distance_nm, wrap_deg
 from darkwake.scoring.dark_maps import DarkMap, Fix, Plane, Reach, heat_map
 from darkwake.scoring.evidence import TOP_KN
+from darkwake.tracks.batch import TrackBatch
+from darkwake.tracks.reception import OUTAGE_H
 
 _BOATS, _DAYS = 256, 10.0
 _CANDIDATES, _PATHS, _FEWEST_PATHS, _MOMENTS = 3000, 300, 25, 64
 _FASTEST_KN = 30.0
+_HABIT_H, _HABIT_REACH_H, _HABIT_PRIOR, _HEARD_SHARE = 48.0, 240.0, 3, 0.7
+"""Habits come from stretches up to so long, and so near. The library weighs as much as a few of them."""
 
 
 @dataclass(frozen=True)
@@ -33,12 +37,12 @@ class Fit:
     """The tolerance on the speed at each end."""
     velocity_kn: float = 3.0
     """The tolerance on the speed and course together."""
-    stretch: float = 1.05
-    """The median factor on a path's departures from the straight line."""
-    open_stretch: float = 1.1
-    """The same for a silence that has not ended."""
-    stretch_spread: float = 0.6
-    """The standard deviation of the factor's logarithm."""
+    stretch_spread: float = 0.45
+    """Each path's departures from the straight line get a factor of their own. This is its logarithm's spread."""
+    open_stretch: float = 1.15
+    """The median factor where the silence has not ended. Where it has, the vessel's own habits set it."""
+    habit: float = 0.7
+    """How much of the difference between the vessel's own departures and the library's is carried into the factor."""
     blur: float = 0.3
     """The smoothing of the map, as a share of how far the paths depart from that line."""
 
@@ -103,8 +107,39 @@ class DarkPaths:
         order = np.argsort(sum((np.abs(own * turn - seen) ** 2 for own, seen in scaled), misfit[first]))
         return first[order], turn[order], mirrored[order]
 
-    def map(self, start: Fix, end: Fix | None, hours: float) -> DarkMap | None:
-        """The map of one silence; `end` is None if it is open. There is none where too few rollouts fit."""
+    def _roaming(self, batch: TrackBatch, before: int, after: int, hours: float) -> float:
+        """How much more than the library's boats this one departs from a straight line, when it is heard."""
+        track, hours = np.searchsorted(batch.starts, before, "right"), min(hours, _HABIT_H)
+        sides = {before: slice(batch.starts[track - 1], before + 1), after: slice(after, batch.starts[track])}
+        line, own = np.linspace(0, 1, 13), []
+        for anchor, side in sides.items():
+            time_h = (batch.time_s[side] - batch.time_s[anchor]) / 3600
+            starts_h = np.arange(max(time_h[0], -_HABIT_REACH_H), min(time_h[-1], _HABIT_REACH_H) - hours, hours / 2)
+            moments_h = starts_h[:, None] + hours * line
+            row = np.interp(moments_h, time_h, np.arange(len(time_h))).astype(int).clip(max=len(time_h) - 2)
+            heard = (time_h[row + 1] - time_h[row] <= OUTAGE_H).mean(axis=1) >= _HEARD_SHARE
+            places = Plane(batch.lon[anchor], batch.lat[anchor], 0.0).places(batch.lon[side], batch.lat[side])
+            own.append(np.interp(moments_h[heard], time_h, places))
+        first = np.linspace(0, len(self._velocity), 1000)[:, None]
+        made_good_nm, departure = _shapes(np.concatenate(own), line)
+        usual_nm, usual = _shapes(self._at(first + hours / self.step_h * line), line)
+        tenths = np.array_split(np.argsort(usual_nm), 10)
+        means_nm, means = ([each[tenth].mean() for tenth in tenths] for each in (usual_nm, usual))
+        expected = np.interp(made_good_nm, means_nm, means)
+        return float(np.exp(self.fit.habit * (departure - expected).sum() / (len(departure) + _HABIT_PRIOR)))
+
+    def map_between(self, batch: TrackBatch, before: int, after: int, hours: float) -> DarkMap | None:
+        """The map between two rows of a track, scaled to the vessel's own habits. `after` is -1 for an open silence."""
+        if after < 0:
+            return self.map(Fix.of(batch, before), None, hours)
+        return self.map(Fix.of(batch, before), Fix.of(batch, after), hours, self._roaming(batch, before, after, hours))
+
+    def map(self, start: Fix, end: Fix | None, hours: float, roaming: float = 1.0) -> DarkMap | None:
+        """The map of one silence; `end` is None if it is open. There is none where too few rollouts fit.
+
+        Its longitudes run on from the start's, in the range of the chart's grid.
+        """
+        start = start._replace(lon=float(self.chart.grid.unwrap(start.lon)))
         random, steps, ends = np.random.default_rng(self.seed), hours / self.step_h, [start, *([end] if end else [])]
         end_nm = None if end is None else float(distance_nm(*start[:2], *end[:2]))
         course_deg = np.nan_to_num(start.course_deg) if end is None else bearing_deg(*start[:2], *end[:2])
@@ -124,7 +159,7 @@ class DarkPaths:
                 fitted = shapes * np.minimum(factor * self.fit.open_stretch, reach.run_nm / _run_nm(shapes))
             else:
                 line = np.r_[0, moments, 1]
-                fitted = end_nm * line + (shapes - shapes[:, -1:] * line) * factor * self.fit.stretch
+                fitted = end_nm * line + (shapes - shapes[:, -1:] * line) * factor * roaming
             fitted = fitted[_run_nm(fitted)[:, 0] <= reach.run_nm * 1.001, 1:-1]
             paths = np.concatenate([paths, fitted[reach.allows(fitted).all(axis=1)]])
             if len(paths) >= _PATHS / 3:
@@ -132,6 +167,12 @@ class DarkPaths:
         if len(paths) < _FEWEST_PATHS:
             return None
         return heat_map(paths, reach, (end_nm or 0) * moments, self.fit.blur)
+
+
+def _shapes(paths: np.ndarray, line: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each path's distance made good, and the logarithm of its mean departure from the straight line."""
+    made_good = paths[:, -1:] - paths[:, :1]
+    return np.abs(made_good[:, 0]), np.log(0.5 + np.abs(paths - paths[:, :1] - made_good * line).mean(axis=1))
 
 
 def _run_nm(paths: np.ndarray) -> np.ndarray:

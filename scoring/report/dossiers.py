@@ -9,7 +9,7 @@ import shapely
 
 from darkwake.files.progress import progress
 from darkwake.maps import Chart
-from darkwake.scoring.dark_maps import DarkMap, Fix
+from darkwake.scoring.dark_maps import DarkMap
 from darkwake.scoring.dark_paths import DarkPaths
 from darkwake.scoring.report.basemap import STEPS_PER_DEG, packed, polygons
 from darkwake.scoring.results import Ranking
@@ -139,17 +139,15 @@ def _figures(found: DarkMap, chart: Chart, silence: dict[str, Any]) -> dict[str,
 
 def _draw(silence: dict[str, Any], batch: TrackBatch, chart: Chart, paths: DarkPaths | None) -> dict[str, Any]:
     """The silence for the page's script. With `paths` it gets a map's `figures`, or `unmapped` to say why not."""
-    start, end = (Fix.of(batch, row) if row >= 0 else None for row in (silence["before"], silence["after"]))
-    assert start is not None
-    start = start._replace(lon=float(chart.grid.unwrap(start.lon)))
+    rows = [row for row in (silence["before"], silence["after"]) if row >= 0]
     drawn = {name: silence[name].timestamp() for name in ("start", "end")} | {"kind": silence["kind"]}
     drawn["score"] = None if pd.isna(silence["score"]) else round(silence["score"], 2)
-    drawn["ends"] = [[round(fix.lat, 4), round(chart.grid.unwrap(fix.lon), 4)] for fix in (start, end) if fix]
+    drawn["ends"] = np.column_stack([batch.lat[rows], chart.grid.unwrap(batch.lon[rows])]).round(4).tolist()
     if paths is None:
         return drawn
     if silence["hours"] > LONGEST_MAPPED_H:
         silence["unmapped"] = "in so long a time, the vessel could have been anywhere"
-    elif found := paths.map(start, end, silence["hours"]):
+    elif found := paths.map_between(batch, silence["before"], silence["after"], silence["hours"]):
         silence["figures"] = _figures(found, chart, silence)
         tolerance_deg = min(np.ptp(found.ahead_nm), np.ptp(found.abeam_nm)) / 60 / 400
         drawn["regions"] = [polygons(found.region(share), tolerance_deg) for share in SHARES]

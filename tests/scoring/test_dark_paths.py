@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pyproj
 import pytest
 import shapely
@@ -87,8 +88,21 @@ def test_an_open_silence_spreads_for_weeks_without_speed_or_course(paths):
 
 def test_a_silence_across_the_antimeridian_takes_the_short_way(paths):
     found = paths.map(Fix(179.8, 0.0, 4, 90), Fix(-179.8, 0.0, 4, 90), 12)
-    assert np.abs(found.lon - 180).max() < 1.5
+    assert np.abs(wrap_deg(found.lon - 180)).max() < 1.5
+    assert np.ptp(found.lon) < 3
     assert found.holds(np.array([179.9, -179.9, 0.0]), np.zeros(3)).tolist() == [True, True, False]
+
+
+def test_a_boat_that_roams_gets_a_wider_map_whatever_lies_between_the_ends(paths):
+    def area(radius_deg, hidden_deg):
+        hour = np.arange(0, 264.1, 0.5)
+        radius = np.where((hour > 120) & (hour < 144), hidden_deg, radius_deg)
+        lon, lat = -30 + radius * np.sin(hour * np.pi / 12), 14 + radius * (1 - np.cos(hour * np.pi / 12))
+        rows = pd.DataFrame({"vessel_id": "1", "timestamp": pd.to_datetime(hour, unit="h"), "lon": lon, "lat": lat})
+        return paths.map_between(TrackBatch.from_frame(rows), 240, 288, 24).area_nm2()
+
+    assert area(0.3, 0.3) > 4 * area(0.02, 0.02)
+    assert area(0.02, 0.3) == area(0.02, 0.02)
 
 
 def test_a_map_does_not_depend_on_those_before_it(paths):
@@ -113,6 +127,6 @@ def test_the_region_holds_most_of_a_real_boat(paths, data):
     held = []
     for first in range(0, len(batch.lon) - 150, 30):
         last = first + 150
-        found = paths.map(Fix.of(batch, first), Fix.of(batch, last), (batch.time_s[last] - batch.time_s[first]) / 3600)
+        found = paths.map_between(batch, first, last, (batch.time_s[last] - batch.time_s[first]) / 3600)
         held.append(found.holds(batch.lon[first:last], batch.lat[first:last]).mean() if found else 0)
     assert np.mean(held) > 0.75
