@@ -21,7 +21,7 @@ from darkwake.agents.runs import RunSource, load_run
 from darkwake.agents.synthetic_fleet import Boats, Simulator, fleet_batches
 from darkwake.agents.synthetic_reports import TRUTH_STEP_S, Feed, reports_of, truth_of
 from darkwake.envs.sea import Sea, sea_of
-from darkwake.files import InputError, new_file
+from darkwake.files import InputError, check_free, new_file
 from darkwake.files.progress import progress
 from darkwake.tracks.batch import TrackBatch
 from darkwake.tracks.reading.reader import in_threads
@@ -202,12 +202,15 @@ def generate(
     rogues = math.floor(vessels * rogue_share + 0.5)
     labels = out.with_name(f"{name['stem']}.labels.csv")
     hidden = out.with_name(f"{name['stem']}.truth{'.csv' if name['nmea'] else name['end']}")
+    check_free(hidden, overwrite=overwrite)
     with ExitStack() as files:
         scratch = [
             files.enter_context(new_file(path, overwrite=overwrite)) for path in (out, labels, hidden)[: 2 + truth]
         ]
         parts = in_threads(_part_jobs(simulator, feed, vessels, rogues, seed, min_positions, truth), _THREADS)
-        positions = _write(parts, vessels, *scratch[:2], scratch[2] if truth else None, nmea=bool(name["nmea"]))
+        positions = _write(
+            parts, vessels, scratch[0], scratch[1], scratch[2] if truth else None, nmea=bool(name["nmea"])
+        )
     if overwrite and not truth and hidden.is_file():
         hidden.unlink()  # it is the truth of the fleet that was replaced
     return Generated(out, labels, hidden if truth else None, vessels, rogues, positions)
