@@ -44,15 +44,22 @@ def _under(tensors: dict[str, torch.Tensor], prefix: str) -> dict[str, torch.Ten
     return {name.removeprefix(prefix): tensor for name, tensor in tensors.items() if name.startswith(prefix)}
 
 
+def read_checkpoint(path: Path) -> dict[str, torch.Tensor]:
+    try:
+        return load_file(path)
+    except SafetensorError:
+        raise InputError(f"{path} is damaged, so training can't go on from it. Delete it.") from None
+
+
 def load_checkpoint(model: SAC, path: Path) -> int:
     """Put a checkpoint into a model of the same recipe, and give the steps that it had done."""
     assert model.log_ent_coef is not None
+    tensors = read_checkpoint(path)
     try:
-        tensors = load_file(path)
         model.policy.load_state_dict(_under(tensors, "policy/"))
         model.log_ent_coef.data.copy_(tensors["log_entropy_weight"])
-    except (SafetensorError, RuntimeError, KeyError):
-        raise InputError(f"{path} is damaged, or from another recipe. Delete it to train that policy afresh.") from None
+    except (RuntimeError, KeyError):
+        raise InputError(f"{path} is from another recipe. Delete it to train that policy afresh.") from None
     for owner, optimiser in _optimisers(model).items():
         state: dict[int, dict[str, torch.Tensor]] = {}
         for key, tensor in _under(tensors, f"adam/{owner}/").items():

@@ -38,8 +38,9 @@ class SacSettings(Strict):
     def __post_init__(self) -> None:
         sizes = self.steps, self.envs, self.batch_size, self.episode_steps or 1, len(self.layers), *self.layers
         self.require(min(sizes) >= 1, "steps, envs, batch_size and layers are 1 or more")
-        self.require(self.buffer_size >= self.envs, "buffer_size is at least envs")
+        self.require(self.envs <= self.buffer_size <= 20_000_000, "buffer_size is from envs to 20 million")
         self.require(min(self.learning_rate, self.entropy_weight) > 0, "learning_rate and entropy_weight are above 0")
+        self.require(self.learning_rate <= 1, "learning_rate is at most 1")
         self.require(0 < self.gamma <= 1 and 0 < self.tau <= 1, "gamma and tau are above 0 and at most 1")
 
 

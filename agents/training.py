@@ -55,12 +55,12 @@ def make_sac(chart: Chart, env: Settings, sac: SacSettings, seed: int, device: s
         "MlpPolicy",
         venv,
         learning_rate=lambda left: sac.learning_rate * max(min(2 * left, 1.0), sac.final_rate_share),
-        buffer_size=sac.buffer_size,
+        buffer_size=min(sac.buffer_size, max(sac.steps, _REFILL_STEPS * sac.envs)),
         learning_starts=sac.random_steps,
         batch_size=sac.batch_size,
         tau=sac.tau,
         gamma=sac.gamma,
-        ent_coef=f"auto_{sac.entropy_weight:f}",
+        ent_coef=f"auto_{float(sac.entropy_weight)!r}",
         policy_kwargs={"net_arch": list(sac.layers), "optimizer_kwargs": {"fused": True}},
         seed=seed,
         device=check_device(device),
@@ -147,5 +147,9 @@ def train_policy(run: Run, task: str, device: str = "cpu", report: Callable[[flo
             except KeyboardInterrupt:
                 save_checkpoint(model, checkpoint)
                 raise
+            except ValueError as error:  # the env and the policy both refuse NaN
+                if all(weights.isfinite().all() for weights in model.actor.parameters()) and "finite" not in str(error):
+                    raise
+                raise InputError(f"Training the {task} policy diverged. Lower its learning_rate.") from None
     save_checkpoint(model, checkpoint)
     run.save_policy(task, policy_of(model))

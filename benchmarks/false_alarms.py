@@ -10,6 +10,7 @@ import pandas as pd
 from darkwake.agents import load_run
 from darkwake.maps.geodesy import distance_nm
 from darkwake.scoring import RankOptions, rank_tracks
+from darkwake.scoring.labels import average_precision
 
 START, HOUR = pd.Timestamp("2024-03-01", tz="UTC"), pd.Timedelta("1h")
 
@@ -43,6 +44,35 @@ def cases(tracks, kinds, chart, scratch):
     )
 
 
+def drift(tracks, rogue, run):
+    """How the same boats' scores move with fewer reports, and with a longer track."""
+
+    def scores(table):
+        return rank_tracks(table, run).vessels.set_index("vessel_id")["score"]
+
+    hours = (tracks["timestamp"] - tracks.groupby("mmsi")["timestamp"].transform("min")) / HOUR
+    full = scores(tracks)
+    is_rogue, judged = full.index.astype(int).map(rogue).to_numpy(bool), (full > -12).to_numpy()
+    print(f"\n{'median score of boats with silences':48}{'rogue':>8}{'lawful':>9}{'AP':>8}")
+    for name, every_h in ("as they are, about every 10 min", 0), ("hourly", 1), ("two-hourly", 2):
+        thinned = scores(tracks.groupby([tracks["mmsi"], hours // every_h]).head(1)) if every_h else full
+        thinned = thinned.reindex(full.index).fillna(-12).to_numpy()
+        medians = np.median(thinned[judged & is_rogue]), np.median(thinned[judged & ~is_rogue])
+        print(f"{name:48}{medians[0]:>8.1f}{medians[1]:>9.1f}{average_precision(is_rogue, thinned):>8.2f}")
+    # A boat's five days forwards, then backwards, and so on: the same habits for 40 days.
+    span_h = hours.groupby(tracks["mmsi"]).transform("max") + 1 / 6
+    laps = [
+        tracks.assign(
+            timestamp=START + ((lap * span_h + (span_h - 1 / 6 - hours if lap % 2 else hours)) * HOUR).dt.round("s"),
+            course=(tracks["course"] + 180 * (lap % 2)) % 360,
+        )
+        for lap in range(8)
+    ]
+    long = scores(pd.concat(laps)).reindex(full.index).fillna(-12).to_numpy()
+    medians = np.median(long[judged & is_rogue]), np.median(long[judged & ~is_rogue])
+    print(f"{'eight times as long':48}{medians[0]:>8.1f}{medians[1]:>9.1f}{average_precision(is_rogue, long):>8.2f}")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
@@ -59,6 +89,7 @@ def main():
             days = ((vessels["last_seen"] - vessels["first_seen"]) / (24 * HOUR)).clip(upper=5).sum()
             inspect, watch = (vessels["tier"] == "inspect").sum(), (vessels["tier"] != "none").sum()
             print(f"{name:48}{days:>8,.0f}{1000 * inspect / days:>9.1f}{1000 * watch / days:>8.1f}", flush=True)
+    drift(tracks, labels["rogue"], run)
 
 
 if __name__ == "__main__":

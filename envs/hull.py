@@ -3,7 +3,7 @@
 import numpy as np
 
 from darkwake.envs.records import Record, inlined, record_type
-from darkwake.envs.sea import Sea, cell_at, free_share
+from darkwake.envs.sea import Sea, cell_at, free_share, sin_cos
 from darkwake.maps.geodesy import NM_PER_DEG
 
 BOAT = record_type(
@@ -26,18 +26,6 @@ BOAT = record_type(
 )
 
 _ZERO_ONE = np.array([0.0, 1.0])
-_SINES = np.sin(np.linspace(0, 2.5 * np.pi, 1281))
-
-
-@inlined
-def sin_cos(angle_deg: float) -> tuple[float, float]:
-    """Sine and cosine of an angle within two turns of zero, good to 5e-6. The library's would be half of a step."""
-    place = angle_deg * (1024 / 360) + 2048
-    whole = int(place)
-    part, k = place - whole, np.uintp(whole & 1023)
-    sine = _SINES[k] + part * (_SINES[k + np.uintp(1)] - _SINES[k])
-    k += np.uintp(256)
-    return sine, _SINES[k] + part * (_SINES[k + np.uintp(1)] - _SINES[k])
 
 
 @inlined

@@ -3,10 +3,10 @@
 import math
 
 from darkwake.envs.chance import around, happens, pick, uniform
-from darkwake.envs.hull import put, sin_cos
+from darkwake.envs.hull import put
 from darkwake.envs.records import Record, called, inlined, record_type
 from darkwake.envs.routes import nearest_mark, next_mark
-from darkwake.envs.sea import OPEN_SEA_CELLS, Sea, cell_at, free_share, range_nm
+from darkwake.envs.sea import OPEN_SEA_CELLS, Sea, cell_at, free_share, range_nm, sin_cos
 from darkwake.envs.trip_settings import BORDER_ROGUE, CLOSED_ROGUE, DARK_FISHER, LICENSED, PASSAGE
 from darkwake.envs.waters import BARREN, POOL, Waters, liking
 from darkwake.maps.geodesy import offset
@@ -64,7 +64,9 @@ WORKED_OUT = 0.4
 def draw_boat(waters: Waters, boat: Record, trip: Record) -> None:
     rules = waters.rules[0]
     trip.role, trip.gear = pick(boat, waters.role_shares), pick(boat, waters.gear_shares)
-    trip.top_kn = around(boat, rules.speed_kn, 0.15)
+    trip.top_kn = (
+        around(boat, 1.3 * rules.speed_kn, 0.25) if trip.role == PASSAGE else around(boat, rules.speed_kn, 0.15)
+    )
     trip.gear_kn = min(around(boat, waters.gears[trip.gear].speed_kn, 0.18), 0.55 * trip.top_kn)
     trip.hold_h, trip.tank_h = around(boat, rules.hold_h, 0.4), around(boat, rules.fuel_h, 0.25)
     trip.caution_nm = min(around(boat, rules.caution_nm, 0.9), 10 * rules.caution_nm)
@@ -148,7 +150,7 @@ def _needs_mark(sea: Sea, waters: Waters, boat: Record, trip: Record) -> bool:
     return there or free_share(sea, boat.lon, boat.lat, lon, lat) < 1
 
 
-@called
+@inlined
 def plot_course(sea: Sea, waters: Waters, boat: Record, trip: Record) -> None:
     """Set the point to steer for, and the distance that is left by sea."""
     if trip.homebound:

@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from darkwake.envs import rogue, trip
-from darkwake.envs.hull import BOAT, put, sin_cos
+from darkwake.envs.hull import BOAT, put
 from darkwake.envs.outfit import TRIP
 from darkwake.envs.records import as_records, kernel
 from darkwake.envs.rogue import RogueSettings
-from darkwake.envs.sea import Sea, sea_of
+from darkwake.envs.sea import Sea, sea_of, sin_cos
 from darkwake.envs.waters import Waters
 from darkwake.maps import Chart
 from darkwake.maps.geodesy import offset

@@ -20,6 +20,7 @@ CELL = record_type(
 )
 OPEN_SEA_CELLS = 3
 """How far from land the open sea begins."""
+_SINES = np.sin(np.linspace(0, 2.5 * np.pi, 1281))
 
 
 class Sea(NamedTuple):
@@ -46,6 +47,17 @@ def sea_of(chart: Chart) -> Sea:
 
 
 @inlined
+def sin_cos(angle_deg: float) -> tuple[float, float]:
+    """Sine and cosine of an angle within two turns of zero, good to 5e-6. The library's would be half of a step."""
+    place = angle_deg * (1024 / 360) + 2048
+    whole = int(place)
+    part, k = place - whole, np.uintp(whole & 1023)
+    sine = _SINES[k] + part * (_SINES[k + np.uintp(1)] - _SINES[k])
+    k += np.uintp(256)
+    return sine, _SINES[k] + part * (_SINES[k + np.uintp(1)] - _SINES[k])
+
+
+@inlined
 def cell_at(sea: Sea, lon: float, lat: float) -> Record:
     row, column = cell_of(sea.grid, lon, lat)
     return sea.cells[np.uintp(row), np.uintp(column)]
@@ -54,7 +66,7 @@ def cell_at(sea: Sea, lon: float, lat: float) -> Record:
 @inlined
 def run_nm(lon: float, lat: float, to_lon: float, to_lat: float) -> tuple[float, float]:
     """Miles east and north from one position to another, by plane sailing."""
-    return (to_lon - lon) * NM_PER_DEG * math.cos(math.radians((lat + to_lat) / 2)), (to_lat - lat) * NM_PER_DEG
+    return (to_lon - lon) * NM_PER_DEG * sin_cos((lat + to_lat) / 2)[1], (to_lat - lat) * NM_PER_DEG
 
 
 @inlined

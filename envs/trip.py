@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from darkwake.envs.chance import around, happens, normal
-from darkwake.envs.hull import held, put, room_for, run_deg, sail, sin_cos
+from darkwake.envs.hull import held, put, room_for, run_deg, sail
 from darkwake.envs.outfit import WORKED_OUT, limit_nm, move_on, plot_course, sail_again, set_goal
-from darkwake.envs.records import Record, called, inlined
-from darkwake.envs.sea import Sea, free_share, range_nm, run_nm
+from darkwake.envs.records import Record, inlined
+from darkwake.envs.sea import Sea, free_share, range_nm, run_nm, sin_cos
 from darkwake.envs.trip_settings import BORDER_ROGUE, CATCH, EXPOSURE, FUEL, PROGRESS, SILENCE, TRESPASS, TURNING
 from darkwake.envs.waters import Waters
 from darkwake.maps.geodesy import offset, wrap_deg
@@ -70,7 +70,7 @@ def _soft(value: float) -> float:
 @inlined
 def _off_bow(boat: Record, east: float, north: float) -> float:
     """A direction from the boat's head: -1 to 1, positive to starboard."""
-    return wrap_deg(math.degrees(math.atan2(east, north)) - boat.course_deg) / 180
+    return wrap_deg(math.degrees(np.arctan2(np.float32(east), np.float32(north))) - boat.course_deg) / 180
 
 
 @inlined
@@ -90,7 +90,7 @@ def _ground_offset(boat: Record, trip: Record) -> float:
     return range_nm(boat.lon, boat.lat, trip.ground.lon, trip.ground.lat) / trip.ground.radius_nm
 
 
-@called
+@inlined
 def observe(sea: Sea, waters: Waters, boat: Record, trip: Record, seen: np.ndarray) -> None:
     ground, then, fishing = trip.ground, trip.next_ground, not trip.homebound
     seen[GOAL_BEARING] = _bearing(boat, trip.steer_lon, trip.steer_lat)
@@ -121,7 +121,7 @@ def observe(sea: Sea, waters: Waters, boat: Record, trip: Record, seen: np.ndarr
     seen[SECRET], seen[RISK], seen[AIS] = fishing and ground.secret, risk(trip, here_nm), boat.ais_on
 
 
-@called
+@inlined
 def _steer(sea: Sea, waters: Waters, boat: Record, trip: Record, throttle: float, turn_deg: float) -> float:
     """Move the boat as ordered, as far as its work, the sea and the land allow. Gives its speed through the water."""
     rules = waters.rules[0]
@@ -136,7 +136,7 @@ def _steer(sea: Sea, waters: Waters, boat: Record, trip: Record, throttle: float
 
     sine, cosine = sin_cos(wrap_deg(course_deg))
     east_kn, north_kn = speed_kn * sine + conditions.current_east_kn, speed_kn * cosine + conditions.current_north_kn
-    over_ground_kn, course_deg = math.hypot(east_kn, north_kn), math.degrees(math.atan2(east_kn, north_kn))
+    over_ground_kn, course_deg = math.sqrt(east_kn**2 + north_kn**2), math.degrees(math.atan2(east_kn, north_kn))
     for sheer_deg in (0.0, 25.0, -25.0, 50.0, -50.0, 75.0, -75.0, 0.0):  # the helmsman keeps off the shore
         sine, cosine = sin_cos(course_deg + sheer_deg)
         east_deg, north_deg = run_deg(
@@ -148,7 +148,7 @@ def _steer(sea: Sea, waters: Waters, boat: Record, trip: Record, throttle: float
     return speed_kn
 
 
-@called
+@inlined
 def _fish(sea: Sea, waters: Waters, boat: Record, trip: Record, working: float, spread: float) -> float:
     """Take fish from the ground into the hold, and start hauls and rests. Gives the catch rate, up to 1."""
     rules, gear, ground = waters.rules[0], waters.gears[trip.gear], trip.ground
@@ -167,7 +167,7 @@ def _fish(sea: Sea, waters: Waters, boat: Record, trip: Record, working: float, 
     return rate
 
 
-@called
+@inlined
 def _dock(sea: Sea, waters: Waters, boat: Record, trip: Record) -> bool:
     """Finish the trip if home is within one step."""
     rules, home = waters.rules[0], waters.homes[trip.home]
@@ -184,7 +184,7 @@ def _dock(sea: Sea, waters: Waters, boat: Record, trip: Record) -> bool:
     return True
 
 
-@called
+@inlined
 def act(sea: Sea, waters: Waters, boat: Record, trip: Record, action: np.ndarray, terms: np.ndarray) -> None:
     """One step. Fish are paid once, and progress is the fall in the distance left, so no loop earns anything."""
     rules = waters.rules[0]

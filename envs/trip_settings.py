@@ -45,9 +45,9 @@ class RoleShares(Strict):
     """Has a licence, and fishes in and beside the zone."""
     line: float = 0.17
     """Works along the line, just outside."""
-    elsewhere: float = 0.1
+    elsewhere: float = 0.07
     """Fishes outside the zone."""
-    passage: float = 0.03
+    passage: float = 0.06
     """Crosses the chart without fishing."""
     border_rogue: float = 0.25
     """Has no licence, and goes dark to fish the zone."""

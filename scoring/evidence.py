@@ -11,7 +11,7 @@ from scipy.special import logsumexp
 from darkwake.envs.replay import STEAMING_KN, Fixes
 from darkwake.maps import Chart
 from darkwake.maps.geodesy import distance_nm, offset
-from darkwake.scoring.setting import Setting
+from darkwake.scoring.setting import Setting, Spans
 from darkwake.scoring.switch import Switch
 
 CONTEXT_H = 120.0
@@ -23,46 +23,19 @@ _STEP_H = 2.0
 _LINE_NM = np.array([-10, -3, -1, 0, 1, 2, 3, 5, 7, 10, 15, 25, 50.0])
 
 
-class _Spans:
-    """For each silence, a run of rows: sums over it take two look-ups, whatever its length."""
-
-    def __init__(self, first: np.ndarray, stop: np.ndarray) -> None:
-        self.first, self.stop = first, stop
-
-    @classmethod
-    def by_time(cls, clock_h: np.ndarray, from_h: np.ndarray, to_h: np.ndarray) -> "_Spans":
-        return cls(np.searchsorted(clock_h, from_h), np.searchsorted(clock_h, to_h, side="right"))
-
-    def sum(self, values: np.ndarray) -> np.ndarray:
-        totals = np.zeros((*values.shape[:-1], values.shape[-1] + 1))
-        np.cumsum(values, axis=-1, out=totals[..., 1:])
-        return totals[..., self.stop] - totals[..., self.first]
-
-    def mean(self, values: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        """NaN where there is no weight. A NaN value has none."""
-        known = ~np.isnan(values)
-        total = self.sum(weights * known)
-        return self.sum(np.where(known, values * weights, 0)) / np.where(total > 1e-6, total, np.nan)
-
-
-def _clock_h(setting: Setting) -> np.ndarray:
-    """Hours that rise through the whole batch, with more than a context between two tracks."""
-    steps_h = np.diff(setting.batch.time_s, prepend=0.0) / 3600
-    steps_h[np.diff(setting.track, prepend=-1) != 0] = 10 * CONTEXT_H
-    return np.cumsum(steps_h)
-
-
 class _Silences:
     """The silences of a batch, and the rows around them. An end that is off the chart, or yet to come, is NaN."""
 
     def __init__(self, setting: Setting, silences: pd.DataFrame) -> None:
-        self.setting, self.batch, self.clock_h = setting, setting.batch, _clock_h(setting)
+        self.setting, self.batch, self.clock_h = setting, setting.batch, setting.clock_h
         self.before, self.closed = silences["before"].to_numpy(), silences["after"].to_numpy() >= 0
         self.after = np.where(self.closed, silences["after"], self.before)
         self.hours = silences["unexplained_h"].to_numpy()
         self.start_h, self.end_h = self.clock_h[self.before], self.clock_h[self.after]
-        self.context = _Spans.by_time(self.clock_h, self.start_h - CONTEXT_H, self.end_h + CONTEXT_H)
-        self.others = _Spans(
+        lon, lat = self.ends(self.batch.lon), self.ends(self.batch.lat)
+        self.moved_nm = distance_nm(lon[0], lat[0], lon[1], lat[1])
+        self.context = Spans.by_time(self.clock_h, self.start_h - CONTEXT_H, self.end_h + CONTEXT_H)
+        self.others = Spans(
             np.searchsorted(self.after, self.context.first), np.searchsorted(self.before, self.context.stop)
         )
 
@@ -72,8 +45,8 @@ class _Silences:
 
     def beside(self, values: np.ndarray, hours: float) -> np.ndarray:
         """(2, silences): the mean over the hours before each silence, and after it."""
-        earlier = _Spans.by_time(self.clock_h, self.start_h - hours, self.start_h).mean(values, self.setting.hours)
-        later = _Spans.by_time(self.clock_h, self.end_h, self.end_h + hours).mean(values, self.setting.hours)
+        earlier = Spans.by_time(self.clock_h, self.start_h - hours, self.start_h).mean(values, self.setting.hours)
+        later = Spans.by_time(self.clock_h, self.end_h, self.end_h + hours).mean(values, self.setting.hours)
         return np.array([earlier, np.where(self.closed, later, np.nan)])
 
 
@@ -91,8 +64,6 @@ def _times_usual(found: _Silences) -> np.ndarray:
 
 def _movement(found: _Silences) -> dict[str, np.ndarray]:
     batch, hours, context, others = found.batch, found.setting.hours, found.context, found.others
-    lon, lat = found.ends(batch.lon), found.ends(batch.lat)
-    moved_nm = distance_nm(lon[0], lat[0], lon[1], lat[1])
     speed_kn, inside = np.minimum(batch.speed_kn, 15), found.setting.border_nm < 0
     steaming, end_kn, hour_kn = 1.0 * (speed_kn >= STEAMING_KN), found.ends(speed_kn), found.beside(speed_kn, 1.0)
     seen_h, dark_h = context.sum(hours), others.sum(np.minimum(found.hours, CONTEXT_H))
@@ -100,7 +71,7 @@ def _movement(found: _Silences) -> dict[str, np.ndarray]:
         "hours": found.hours,
         "times_usual": _times_usual(found),
         "open": 1.0 * ~found.closed,
-        "made_good_kn": moved_nm / found.hours,
+        "made_good_kn": found.moved_nm / found.hours,
         "interval_h": seen_h / (context.stop - context.first),
         "seen_h": seen_h,
         "dark_share": dark_h / (dark_h + seen_h),
@@ -112,7 +83,7 @@ def _movement(found: _Silences) -> dict[str, np.ndarray]:
         "working_h": context.sum(hours * (1 - steaming)),
         "towing_h_inside": context.sum(hours * inside * (speed_kn > 1.5) * (1 - steaming)),
         "all_ends_kn": others.mean((np.fmin(*hour_kn) + np.fmax(*hour_kn)) / 2, found.hours),
-        "all_made_good_kn": others.mean(moved_nm / found.hours, found.hours),
+        "all_made_good_kn": others.mean(found.moved_nm / found.hours, found.hours),
     }
 
 
@@ -132,7 +103,7 @@ def _against_line(found: _Silences, line_nm: np.ndarray) -> dict[str, np.ndarray
         **_pair("nm", ends_nm),
         **_pair("closing_nm", found.beside(np.clip(line_nm, -60, 60), 2.0) - ends_nm),
         **_pair("rank", rank),
-        "spare_h": found.hours - np.nansum(np.maximum(ends_nm, 0), axis=0) / TOP_KN,
+        "spare_h": found.hours - np.fmax(np.nansum(np.maximum(ends_nm, 0), axis=0), found.moved_nm) / TOP_KN,
         "deep_h": within_h[1],
         "inside_h": within_h[3],
         "near_share": within_h[7] / np.maximum(seen_h, 1e-6),
@@ -165,7 +136,7 @@ def _by_policy(found: _Silences, chart: Chart, switch: Switch) -> dict[str, np.n
         Fixes(lon, lat, speed_kn, course_deg), setting.border_nm[rows], setting.closed_nm[rows]
     )
 
-    heard = _Spans(np.searchsorted(steps, found.context.first), np.searchsorted(steps, found.context.stop))
+    heard = Spans(np.searchsorted(steps, found.context.first), np.searchsorted(steps, found.context.stop))
     figures = {}
     for kind, off in rogues.items():
         stayed_on = heard.sum(np.log((1 - off) / (1 - lawful))[:, : len(steps)])

@@ -6,14 +6,13 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from darkwake.envs.replay import STEAMING_KN
 from darkwake.envs.rogue import ON_GROUND
 from darkwake.maps import Chart
-from darkwake.maps.geodesy import distance_nm
 from darkwake.maps.outlines import EARTH_RADIUS_NM, on_sphere
 from darkwake.scoring.evidence import TOP_KN
 from darkwake.scoring.ranker import Ranker
 from darkwake.scoring.setting import Setting
+from darkwake.scoring.work import WORK_H, at_work, declared_other
 
 KINDS = {
     "dark_at_border": "Apparently went dark to enter the zone",
@@ -37,9 +36,8 @@ COLUMNS = [
     "score",
     "reason",
 ]
-OPEN_WATCH_H, OPEN_INSPECT_H = 6.0, 18.0
+OPEN_WATCH_H, OPEN_INSPECT_H = WORK_H, 3 * WORK_H
 """Hours of apparent fishing in forbidden waters, with AIS on, that earn each tier."""
-_MOVING_KN = 0.5
 _HARBOUR_NM = 3.0
 _BREAK_H = 24.0
 
@@ -77,7 +75,7 @@ def _spare(setting: Setting, chart: Chart, ends: list[int], hours: float, line_n
     points = on_sphere(setting.batch.lon[ends], setting.batch.lat[ends])
     way_nm = np.sqrt(np.abs(2 * (EARTH_RADIUS_NM**2 - points @ _grounds(chart)))).sum(axis=0)
     on_ground_h = 0 if closed else hours - np.min(way_nm, initial=np.inf) / TOP_KN
-    inside_h = hours - np.nansum(np.maximum(line_nm, 0)) / TOP_KN
+    inside_h = hours - max(np.nansum(np.maximum(line_nm, 0)), np.linalg.norm(points[0] - points[-1])) / TOP_KN
     if on_ground_h >= 1:
         return f", with {_time(on_ground_h)} to spare on a ground"
     return f", with {_time(inside_h)} to spare inside" if inside_h >= 1 else ""
@@ -112,19 +110,18 @@ def dark_incidents(setting: Setting, chart: Chart, spells: pd.DataFrame, evidenc
 
 
 def _open_fishing(setting: Setting, rows: np.ndarray, ranker: Ranker, kind: str, where: str) -> pd.DataFrame:
-    """Runs of these rows that add up to hours of work. A slow, straight passage is not fishing."""
+    """Runs of these rows that add up to hours of work."""
     batch = setting.batch
     breaks = (np.diff(setting.track[rows], prepend=-1) != 0) | (
         np.diff(batch.time_s[rows], prepend=0) > _BREAK_H * 3600
     )
     run = np.cumsum(breaks) - 1
     first, last = rows[breaks], rows[np.roll(breaks, -1)]
-    hours, run_nm = (np.bincount(run, setting.hours[rows] * each) for each in (1, batch.speed_kn[rows]))
-    made_good_nm = distance_nm(batch.lon[first], batch.lat[first], batch.lon[last], batch.lat[last])
-    kept = (hours >= OPEN_WATCH_H) & (made_good_nm < 0.7 * run_nm)
+    hours = np.bincount(run, setting.hours[rows])
+    kept = hours >= OPEN_WATCH_H
     watch, inspect = ranker.thresholds["watch"], ranker.thresholds["inspect"]
     score = watch + (inspect - watch) * np.log(hours[kept] / OPEN_WATCH_H) / np.log(OPEN_INSPECT_H / OPEN_WATCH_H)
-    reason = [f"{_time(each)} at fishing speed {where}, with AIS on" for each in hours[kept]]
+    reason = [f"{_time(each)} of apparent fishing {where}, with AIS on" for each in hours[kept]]
     return _table(setting, first[kept], last[kept], kind=kind, score=score, reason=reason)
 
 
@@ -133,12 +130,9 @@ def open_incidents(
 ) -> list[pd.DataFrame]:
     """Apparent fishing in plain sight, which no lawful policy does and no rogue one either. It is found by rule."""
     batch, margin_nm = setting.batch, 3.0 if chart.approximate else 1.0
-    may_fish = batch.tracks["ship_type"].isin(["", "fishing"]).to_numpy()[setting.track]
-    working = may_fish & (batch.speed_kn >= _MOVING_KN) & (batch.speed_kn < STEAMING_KN) & (batch.time_s >= since_s)
-    in_zone, closed = (
-        np.flatnonzero(working & unlicensed & (setting.border_nm < -margin_nm)),
-        np.flatnonzero(working & (setting.closed_nm < -1)),
-    )
+    judged = ~declared_other(setting)[setting.track] & (batch.time_s >= since_s)
+    in_zone = at_work(setting, judged & unlicensed & (setting.border_nm < -margin_nm))
+    closed = at_work(setting, judged & (setting.closed_nm < -1))
     # Another state's licence may hold in a joint or disputed area.
     shared = shapely.union_all([area.outline for area in chart.areas if area.kind in ("joint", "disputed")])
     in_zone = in_zone[~shapely.contains_xy(shared, chart.grid.unwrap(batch.lon[in_zone]), batch.lat[in_zone])]

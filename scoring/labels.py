@@ -16,7 +16,10 @@ _REMEDY = "Give a table with the column vessel_id, and rogue (true or false) unl
 
 def read_labels(path: str | os.PathLike[str]) -> tuple[pd.Series, bool]:
     """Whether each vessel is a confirmed rogue, and whether the table also names lawful ones."""
-    table, _ = read_columns(path, ("vessel",), ("rogue",), _REMEDY)
+    table, others = read_columns(path, ("vessel",), ("rogue",), _REMEDY)
+    if (table["rogue"] == "").all():
+        for name in (name for name, cells in others.items() if {False, True} <= set(cells.str.lower().map(_TRUTH))):
+            raise InputError(f"{path}: the column {name} looks like labels. If it is, name it `rogue`; else remove it.")
     words = table["rogue"].str.lower() if (table["rogue"] != "").any() else pd.Series("true", table.index)
     for word in words[~words.isin([*_TRUTH, ""])]:
         raise InputError(f"{path}: can't read the label {word!r} as true or false. {_REMEDY}")

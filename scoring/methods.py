@@ -15,6 +15,7 @@ from darkwake.scoring.ranker import Ranker, is_incident, load_ranker, track_scor
 from darkwake.scoring.rules import rule_scores
 from darkwake.scoring.setting import Setting
 from darkwake.scoring.switch import Switch
+from darkwake.scoring.work import no_fisher
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +30,8 @@ class Scored:
     """Indexed by the row before the silence."""
     incidents: list[pd.DataFrame] = field(default_factory=list)
     steps: pd.DataFrame | None = None
+    no_fisher: np.ndarray | bool = False
+    """For each track: whether it is left out as another kind of ship."""
 
 
 class Method(Protocol):
@@ -49,7 +52,8 @@ class Ratio:
 
     def __call__(self, setting: Setting, silences: pd.DataFrame, since_s: float) -> Scored:
         assert self.ranker is not None
-        spells, count = dark_spells(setting, silences), len(setting.batch.tracks)
+        other, count = no_fisher(setting), len(setting.batch.tracks)
+        spells = dark_spells(setting, silences[~other[silences["track"]]])
         licensed = np.full(len(setting.track), np.nan) if self.licences is None else self.licences.held(setting.batch)
         evidence = evidence_of(setting, spells, self.chart, self.switch, licensed[spells["before"]])
         recent = (spells["end_s"] >= since_s).to_numpy()
@@ -62,7 +66,7 @@ class Ratio:
             np.maximum.at(scores, table["track"].to_numpy(), table["score"].to_numpy())
         dark = dark_incidents(setting, self.chart, spells[notable], evidence[notable])
         incidents = [dark, *in_sight, identity_incidents(setting, since_s)]
-        return Scored(scores, silence_scores=spells.set_index("before")["score"], incidents=incidents)
+        return Scored(scores, silence_scores=spells.set_index("before")["score"], incidents=incidents, no_fisher=other)
 
 
 class Likelihood:

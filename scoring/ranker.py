@@ -67,7 +67,10 @@ def load_ranker(run: Run) -> Ranker:
             # LightGBM ends the whole process on trees that are cut short.
             if fields.pop("trees_crc32") != zlib.crc32(fields["trees"].encode()):
                 raise ValueError
-            return Ranker(**fields)
+            tiers = {
+                name: {tier: float(fields[name][tier]) for tier in TIERS[:2]} for name in fields.keys() - {"trees"}
+            }
+            return Ranker(fields["trees"], **tiers)
     except (ValueError, KeyError, TypeError, AttributeError):
         raise InputError(f"{path} is damaged. Delete it, and run: darkwake train --resume --out {run.folder}") from None
     raise InputError(f"{path} is from a later darkwake. Upgrade darkwake.")

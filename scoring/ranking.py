@@ -33,10 +33,12 @@ from darkwake.tracks.writing import write_csv
 _OPTIONS, _READ_OPTIONS = RankOptions(), ReadOptions()
 
 
-def _seconds(time: datetime | str | None, option: str, otherwise: float, *, whole_day: bool = False) -> float:
+def _seconds(
+    time: datetime | str | None, option: str, read: ReadOptions, otherwise: float, *, whole_day: bool = False
+) -> float:
     if time is None:
         return otherwise
-    parsed = parse_times(pd.Series([str(time)]), where=option).iloc[0]
+    parsed = parse_times(pd.Series([str(time)]), time_format=read.day_order, where=option).iloc[0]
     if pd.isna(parsed):
         raise InputError(f"{option} is empty. Give a time like 2024-03-15 or 2024-03-15T08:30.")
     return parsed.timestamp() + (86400 - 1e-3) * (whole_day and not re.search(TIME_OF_DAY, str(time)))
@@ -52,15 +54,15 @@ def _check_fleet(
 ) -> list[str]:
     """Refuse options that miss the tracks altogether, and give notes on those that miss in part."""
     ids, period = set(fleet.tracks["vessel_id"]), " to ".join(iso_time(time_s) or "?" for time_s in fleet.span_s)
+    if not ids:
+        raise InputError("The tracks hold no vessel. Check that they are the right files.")
     if since_s > fleet.span_s[1] or as_of_s < fleet.span_s[0]:
         raise InputError(f"The tracks run from {period}, outside the period of --since and --as-of. Change those.")
     if not _of_types(fleet.tracks, options.ship_types).any():
         types = ", ".join(sorted(set(fleet.tracks["ship_type"].replace("", "unknown")))[:20])
         raise InputError(f"No vessel has the --ship-type {' or '.join(options.ship_types)}. The tracks have: {types}.")
     notes = [f"No track has the muted id {vessel}." for vessel in options.muted if vessel not in ids]
-    if licences is not None and not ids & licences.vessels.keys():
-        notes.append(f"No vessel of {options.licences} is among the tracks, so all count as unlicensed. Check the ids.")
-    return notes
+    return notes + (licences.check(ids, str(options.licences)) if licences else [])
 
 
 def _method(run: Run, options: RankOptions, licences: Licences | None) -> Method:
@@ -90,8 +92,8 @@ def rank_tracks(
     """
     run = load_run(model)
     since_s, as_of_s = (
-        _seconds(options.since, "--since", -np.inf),
-        _seconds(options.as_of, "--as-of", np.inf, whole_day=True),
+        _seconds(options.since, "--since", read_options, -np.inf),
+        _seconds(options.as_of, "--as-of", read_options, np.inf, whole_day=True),
     )
     if since_s > as_of_s:
         raise InputError("--since is later than --as-of. Swap them.")

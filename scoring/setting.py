@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass
 from datetime import date
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,9 @@ from darkwake.envs.waters import FAR_NM, distance_to
 from darkwake.maps import Area, Chart
 from darkwake.tracks.batch import TrackBatch
 from darkwake.tracks.reception import OUTAGE_H
+
+_RAREST_H = 8.5
+"""The longest interval that counts as heard, for a vessel that mostly reports hours apart."""
 
 
 def _seconds(day: date | None, otherwise: float) -> float:
@@ -29,6 +32,28 @@ def _closures(chart: Chart) -> list[tuple[float, float, np.ndarray]]:
         (_seconds(start, -np.inf), _seconds(end, np.inf) + 86400, distance_to(chart, areas))
         for (start, end), areas in periods.items()
     ]
+
+
+class Spans:
+    """Runs of rows: a sum over one takes two look-ups, whatever its length."""
+
+    def __init__(self, first: np.ndarray, stop: np.ndarray) -> None:
+        self.first, self.stop = first, stop
+
+    @classmethod
+    def by_time(cls, clock_h: np.ndarray, from_h: np.ndarray, to_h: np.ndarray) -> "Spans":
+        return cls(np.searchsorted(clock_h, from_h), np.searchsorted(clock_h, to_h, side="right"))
+
+    def sum(self, values: np.ndarray) -> np.ndarray:
+        totals = np.zeros((*values.shape[:-1], values.shape[-1] + 1))
+        np.cumsum(values, axis=-1, out=totals[..., 1:])
+        return totals[..., self.stop] - totals[..., self.first]
+
+    def mean(self, values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """NaN where there is no weight. A NaN value has none."""
+        known = ~np.isnan(values)
+        total = self.sum(weights * known)
+        return self.sum(np.where(known, values * weights, 0)) / np.where(total > 1e-6, total, np.nan)
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,11 +81,20 @@ class Setting:
             then = on_chart & ((batch.time_s >= first_s) & (batch.time_s < last_s) | (not dated))
             closed_nm[then] = np.minimum(closed_nm[then], chart.grid.between(layer, batch.lon[then], batch.lat[then]))
         apart_h = np.diff(batch.time_s) / 3600
-        half_h = np.where((np.diff(track) == 0) & (apart_h < OUTAGE_H), apart_h / 2, 1 / 60)
+        same = np.diff(track) == 0
+        rare = np.bincount(track[1:], same & (apart_h > 0.9 * OUTAGE_H), len(batch.tracks)) > np.diff(batch.starts) / 2
+        half_h = np.where(same & (apart_h < np.where(rare, _RAREST_H, OUTAGE_H)[track[1:]]), apart_h / 2, 1 / 60)
         hours = np.zeros(len(track))
         hours[1:] += half_h
         hours[:-1] += half_h
         return cls(batch, track, on_chart, border_nm, closed_nm, hours * on_chart)
+
+    @cached_property
+    def clock_h(self) -> np.ndarray:
+        """Hours that rise through the whole batch, with weeks between two tracks: no span of time reaches the next."""
+        steps_h = np.diff(self.batch.time_s, prepend=0.0) / 3600
+        steps_h[np.diff(self.track, prepend=-1) != 0] = 1000
+        return np.cumsum(steps_h)
 
     def per_track(self, values: np.ndarray) -> np.ndarray:
         """Sums over each track."""

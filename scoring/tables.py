@@ -25,10 +25,10 @@ class Tables(NamedTuple):
 
 
 def _why_not_scored(
-    setting: Setting, scores: np.ndarray, last_s: np.ndarray, since_s: float, muted: np.ndarray
+    setting: Setting, scored: Scored, last_s: np.ndarray, since_s: float, muted: np.ndarray
 ) -> np.ndarray:
     """For each track; empty if it is scored. `last_s` counts an open silence as part of the track."""
-    count, on_chart = len(scores), setting.on_chart
+    count, on_chart = len(scored.scores), setting.on_chart
     times = (
         pd.Series(setting.batch.time_s[on_chart])
         .groupby(setting.track[on_chart])
@@ -38,10 +38,11 @@ def _why_not_scored(
     brief = (times["size"] < FEWEST_POSITIONS) | (times["max"] - times["min"] < SHORTEST_H * 3600)
     causes = {
         "muted": muted,
-        "no usable position": np.diff(setting.batch.starts) == 0,
+        "no usable position in the period": np.diff(setting.batch.starts) == 0,
         "off the chart": times["size"].isna().to_numpy(),
         "not heard in the period": last_s < since_s,
-        _TOO_LITTLE: brief.to_numpy() | np.isnan(scores),
+        "declared as a ship that doesn't fish, and not seen at work": scored.no_fisher | np.zeros(count, bool),
+        _TOO_LITTLE: brief.to_numpy() | np.isnan(scored.scores),
     }
     return np.select(list(causes.values()), [f"not scored: {cause}" for cause in causes], "")
 
@@ -58,7 +59,7 @@ def batch_tables(setting: Setting, silences: pd.DataFrame, scored: Scored, since
     dark_now_h = dark.set_index("track")["hours"].reindex(range(count)).to_numpy()
     is_muted = batch.tracks["vessel_id"].isin(muted).to_numpy()
     unscored = _why_not_scored(
-        setting, scored.scores, at(last, batch.time_s) + 3600 * np.nan_to_num(dark_now_h), since_s, is_muted
+        setting, scored, at(last, batch.time_s) + 3600 * np.nan_to_num(dark_now_h), since_s, is_muted
     )
     tracks = batch.tracks.assign(
         score=np.where(unscored == "", scored.scores, np.nan),
@@ -67,7 +68,7 @@ def batch_tables(setting: Setting, silences: pd.DataFrame, scored: Scored, since
         last_s=at(last, batch.time_s),
         last_lon=at(last, batch.lon),
         last_lat=at(last, batch.lat),
-        dark_now_h=np.where(is_muted, np.nan, dark_now_h),
+        dark_now_h=np.where(is_muted | scored.no_fisher, np.nan, dark_now_h),
     )
 
     def named(table: pd.DataFrame) -> pd.DataFrame:
@@ -111,10 +112,10 @@ def incident_table(incidents: pd.DataFrame, tracks: pd.DataFrame, ranker: Ranker
 
 
 def _reasons(incidents: pd.DataFrame) -> pd.Series:
-    """Each vessel's strongest incidents, in order of time, and any doubt about its identity."""
+    """Each vessel's strongest incidents, the strongest first, and any doubt about its identity."""
     told = incidents["start"].dt.strftime("%Y-%m-%d %H:%M").astype("str") + ": " + incidents["reason"]
     shown = (incidents.groupby("vessel_id").cumcount() < _SHOWN_REASONS) | (incidents["kind"] == "shared_id")
-    reasons = told[shown].sort_values().groupby(incidents["vessel_id"]).agg("; ".join)
+    reasons = told[shown].groupby(incidents["vessel_id"]).agg("; ".join)
     more = (~shown).groupby(incidents["vessel_id"]).sum()
     return reasons + more.map(lambda count: f"; and {count} more" if count else "").astype("str")
 

@@ -18,9 +18,8 @@ def periods_by_vessel(table: pd.DataFrame, options: ReadOptions, where: str) -> 
     An empty `from` or `to` is no limit. Times are read as the tracks' `options` say, but for a pattern, which is the
     tracks' alone.
     """
-    order = options.time_format if options.time_format in ("day-first", "month-first") else None
     cells = pd.concat([table["from"], table["to"]], ignore_index=True)
-    times = parse_times(cells, time_format=order, timezone=options.timezone, where=where)
+    times = parse_times(cells, time_format=options.day_order, timezone=options.timezone, where=where)
     start_s, end_s = (times - pd.Timestamp(0, tz="UTC")).dt.total_seconds().to_numpy().reshape(2, -1)
     end_s = end_s + DAY_S * ~table["to"].str.contains(TIME_OF_DAY).to_numpy()
     start_s, end_s = np.nan_to_num(start_s, nan=-FOREVER_S), np.nan_to_num(end_s, nan=FOREVER_S)

@@ -21,7 +21,7 @@ from darkwake.tracks.silences_area import NO_EDGES, at_edge, extents_of, find_ed
 from darkwake.tracks.silences_causes import CAUSES, Survey, explain, unheard_stretches, with_vessels
 from darkwake.tracks.silences_coverage import Coverage, read_coverage
 from darkwake.tracks.silences_range import Sample, find_rim
-from darkwake.tracks.silences_scan import POLLS, STILL_KN, Ends, ashore, ends_of, scan
+from darkwake.tracks.silences_scan import POLLS, STILL_KN, UNDER_WAY_KN, Ends, ashore, ends_of, scan
 from darkwake.tracks.silences_time import DAY_S, Feed, find_feed, tracks_are_extracts
 
 __all__ = ["CAUSES", "Coverage", "Survey", "find_silences", "read_coverage", "survey"]
@@ -76,7 +76,9 @@ def survey(
     last = silences[silences["after"] < 0]
     span_s = last["start_s"].to_numpy() - tracks["first_s"].to_numpy()[last["track"]]
     lasting = span_s >= min(DAY_S, np.median(span_s))  # Stray ids, heard for a moment, say nothing of the export.
-    extracts = tracks_are_extracts(span_s[lasting], (last["cause"] == "").to_numpy()[lasting], end_s - start_s)
+    ends, vanished = ends_of(last, "before"), (last["cause"] == "").to_numpy()
+    entering = ends.entering(chart) & (ends.speed_kn >= UNDER_WAY_KN)
+    extracts = tracks_are_extracts(span_s[lasting], vanished[lasting], entering[lasting], end_s - start_s)
     return replace(found, extracts=extracts, reception=_refine(found.reception, tracks, silences[_is_outage(silences)]))
 
 

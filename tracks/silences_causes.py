@@ -81,7 +81,10 @@ def explain(silences: pd.DataFrame, stretches: pd.DataFrame, found: Survey, min_
         return np.where(explained, 0.0, length_s)
 
     unknown = longest(covered) == 0
-    vast = (length_s >= CUT_S) & (found.extracts | (found.feed.thin.overlap_s(start_s, end_s) > length_s / 2))
+    unwatched_s = found.feed.nobody.overlap_s(start_s, end_s) * (is_open & unknown)
+    vast = (length_s - unwatched_s >= CUT_S) & (
+        found.extracts | (found.feed.thin.overlap_s(start_s, end_s) > length_s / 2)
+    )
     ended = unknown & (vast | (is_open & found.extracts))
     first, last = ends_of(silences, "before"), ends_of(silences, "after")
     edge = [at_edge(found.edges, ends, usual_s, chart) for ends in (first, last)]
@@ -94,7 +97,7 @@ def explain(silences: pd.DataFrame, stretches: pd.DataFrame, found: Survey, min_
         "in_port": np.fmin(length_s, silences["passage_nm"].to_numpy() / _PASSAGE_KN * 3600),
         "heard": np.minimum(longest(stretch_s), unless(silences["goes_on"].to_numpy())),
         "left_area": unless(edge[0] & edge[1]),
-        "between_extracts": np.minimum(longest(stretch_s - cut_s), unless(ended)),
+        "between_extracts": np.minimum(longest(stretch_s - cut_s), unless(ended) - unwatched_s * ~ended),
         "feed_outage": longest(stretch_s - cut_s - down_s),
         "out_of_range": unless((edge[0] | rim[0]) & (edge[1] | rim[1])),
     }

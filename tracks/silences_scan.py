@@ -20,7 +20,8 @@ POLLS = 3.25
 
 _PORT_NM = 3.0  # Listed ports are points, often a mile or two from the quay.
 _BEACH_NM = 2.0  # Most fishing harbours are in no list, and the bundled coast is this far out.
-_APPROACH_NM = 10.0
+_APPROACH_NM = 20.0  # To which is added the run between two reports.
+_FARTHEST_NM = 45.0
 _LINE_NM = 10.0
 _VMS_S = 7200.0
 _NEIGHBOURS = 5
@@ -85,7 +86,7 @@ def scan(batch: TrackBatch, coast: Coast, min_h: float, until_s: float = np.inf)
         speed_kn = np.where(np.isnan(course_deg), 0.0, np.nan_to_num(batch.speed_kn[rows]))
         pair.append(Ends(batch.lon[rows], batch.lat[rows], speed_kn, np.nan_to_num(course_deg) % 360))
         columns |= {f"{side}_{name}": column for name, column in pair[-1]._asdict().items()}
-    columns["passage_nm"] = _passage_nm(pair[0], pair[1], is_open, coast)
+    columns["passage_nm"] = _passage_nm(pair[0], pair[1], is_open, columns["usual_s"], coast)
     return pd.DataFrame(columns)
 
 
@@ -94,25 +95,26 @@ def ashore(lon: np.ndarray, lat: np.ndarray, coast: Coast) -> np.ndarray:
     return (coast.shore_nm(lon, lat) <= _BEACH_NM) | np.isfinite(coast.nearest_port(lon, lat, _PORT_NM)[0])
 
 
-def _passage_nm(first: Ends, last: Ends, is_open: np.ndarray, coast: Coast) -> np.ndarray:
+def _passage_nm(first: Ends, last: Ends, is_open: np.ndarray, usual_s: np.ndarray, coast: Coast) -> np.ndarray:
+    approach_nm = np.minimum(_APPROACH_NM + np.maximum(first.speed_kn, last.speed_kn) * usual_s / 3600, _FARTHEST_NM)
     moved_nm = distance_nm(first.lon, first.lat, last.lon, last.lat)
-    (first_in, first_making), (last_in, last_making) = _harbour(first, coast), _harbour(last, coast)
+    (first_in, first_making), (last_in, last_making) = (_harbour(ends, approach_nm, coast) for ends in (first, last))
     # A boat that is lost on its way in, and found on its way out, was in port in between.
-    called = (first_in | first_making) & (last_in | last_making) & (is_open | (moved_nm <= _APPROACH_NM))
+    called = (first_in | first_making) & (last_in | last_making) & (is_open | (moved_nm <= approach_nm))
     return np.where(called, 0.0, np.where(first_in | last_in, moved_nm, np.nan))
 
 
-def _harbour(ends: Ends, coast: Coast) -> tuple[np.ndarray, np.ndarray]:
+def _harbour(ends: Ends, approach_nm: np.ndarray, coast: Coast) -> tuple[np.ndarray, np.ndarray]:
     """Whether each end is in a harbour and not bound for sea, and whether it is making for one that is close by."""
     inside, making = np.zeros((2, len(ends.lon)), bool)
     shore_nm = coast.shore_nm(ends.lon, ends.lat)
-    near = shore_nm <= _APPROACH_NM
+    near = shore_nm <= approach_nm
     ends, shore_nm = ends.where(near), shore_nm[near]
-    port_nm, _ = coast.nearest_port(ends.lon, ends.lat, _APPROACH_NM)
+    port_nm, _ = coast.nearest_port(ends.lon, ends.lat, _FARTHEST_NM)
     ahead = ends.ahead(0.5)
-    port_ahead_nm, _ = coast.nearest_port(*ahead, _APPROACH_NM)
+    port_ahead_nm, _ = coast.nearest_port(*ahead, _FARTHEST_NM)
     under_way = ends.speed_kn >= UNDER_WAY_KN
-    to_port = np.isfinite(port_nm) & (port_ahead_nm < port_nm - 0.35)
+    to_port = (port_nm <= approach_nm[near]) & (port_ahead_nm < port_nm - 0.35)
     to_beach = (shore_nm <= _BEACH_NM) & (coast.shore_nm(*ends.ahead(_BEACH_NM)) <= shore_nm / 2)
     in_port = (port_nm <= _PORT_NM) & (~under_way | (port_ahead_nm < port_nm))
     inside[near] = in_port | ((shore_nm <= _BEACH_NM) & (ends.speed_kn < 2 * STILL_KN))

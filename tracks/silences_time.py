@@ -75,6 +75,8 @@ class Feed:
     """Months without any vessel: taken for cuts, though too few fell silent together to prove it."""
     thin: Periods = NEVER
     """When too few vessels were heard to show that the export goes on."""
+    nobody: Periods = NEVER
+    """A day or more without any vessel, before one is heard again. It shows nothing of those that never are."""
 
 
 def find_feed(first_s: np.ndarray, silences: pd.DataFrame) -> Feed:
@@ -105,11 +107,12 @@ def find_feed(first_s: np.ndarray, silences: pd.DataFrame) -> Feed:
     empty_s = empty.end_s - empty.start_s
     cuts = outages.where(length_s >= _FEED_CUT_S)
     pieced = np.any(empty_s >= CUT_S) or np.any(cuts.end_s < FOREVER_S)
+    nobody = empty.where(empty_s >= DAY_S)
     empty = empty.where(pieced & (empty_s >= _FURTHER_CUT_S))
     if _count(np.sort(stops), time_s[-1] - together_s, time_s[-1]) >= 2:
         cuts |= Periods(time_s[-1:], until_s[-1:])
     thin = Periods.of(time_s[heard < WITNESSES], until_s[heard < WITNESSES])
-    return Feed(outages.where(~routine & (length_s < _FEED_CUT_S)), outages.where(routine), cuts, empty, thin)
+    return Feed(outages.where(~routine & (length_s < _FEED_CUT_S)), outages.where(routine), cuts, empty, thin, nobody)
 
 
 def _count(sorted_s: np.ndarray, start_s: np.ndarray | float, end_s: np.ndarray | float) -> np.ndarray:
@@ -136,13 +139,14 @@ def _routine(outages: Periods) -> np.ndarray:
     return routine
 
 
-def tracks_are_extracts(span_s: np.ndarray, vanished: np.ndarray, export_s: float) -> bool:
+def tracks_are_extracts(span_s: np.ndarray, vanished: np.ndarray, entering: np.ndarray, export_s: float) -> bool:
     """Whether each track is a window of its own, so that its end says nothing.
 
     It is so if most tracks vanish at sea before the export ends, or most have one length, shorter than the export's.
+    Those that vanish while `entering` the zone have no say in the first.
     """
     if vanished.sum() < 2 or (vanished.sum() < WITNESSES and span_s.max() > 0.9 * export_s):
         return False
     typical_s = np.quantile(span_s, 0.5, method="higher")
     alike = np.mean(np.abs(span_s - typical_s) <= 0.02 * typical_s) > 0.5 and typical_s < 0.9 * export_s
-    return bool(vanished.mean() > 0.6 or alike)
+    return bool((vanished & ~entering).sum() > 0.6 * (~(vanished & entering)).sum() or alike)

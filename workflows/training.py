@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from darkwake.agents.checkpoints import read_sb3_zip
+from darkwake.agents.checkpoints import read_checkpoint, read_sb3_zip
 from darkwake.agents.picture import draw_tracks
 from darkwake.agents.recipes import DEMONSTRATOR_SAC, Recipe
 from darkwake.agents.runs import MANIFEST, RANKER, Run, checked, create_run, load_run
@@ -85,6 +85,8 @@ def reopen_run(out: Folder | None = None, steps: int | None = None) -> Run:
             raise InputError(f"{run.folder} has no checkpoint of its {task} policy, so that can't be trained further.")
         if run.policy_path(task).exists() and longer.recipe.sac(task).steps < run.recipe.sac(task).steps:
             raise InputError(f"The {task} policy has had {run.recipe.sac(task).steps:,} steps. Give more with --steps.")
+        if run.checkpoint_path(task).exists():
+            read_checkpoint(run.checkpoint_path(task))  # it is about to be the only copy of the policy
     for task in changed:
         for path in (run.policy_path(task), run.picture_path(task), *([run.folder / RANKER] if task == "trip" else [])):
             path.unlink(missing_ok=True)

@@ -65,7 +65,7 @@ def test_fish_are_caught_only_at_the_gears_speed(square):
 
 def test_no_pilot_earns_more_than_its_hold_or_its_way(square):
     """Random steering, which loops a lot: progress telescopes, and the catch stops at a full hold."""
-    world, random = World(square, only("licensed", underway_share=1, hold_h=5), 200), np.random.default_rng(0)
+    world, random = World(square, only("licensed", underway_share=1, hold_h=0.5), 200), np.random.default_rng(0)
     world.reset(0)
     going, caught_h, trips = np.ones(200, bool), np.zeros(200), world.trips
     hold_h = trips["hold_h"].copy()

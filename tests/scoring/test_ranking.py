@@ -53,7 +53,7 @@ def test_the_boat_that_goes_dark_at_the_border_comes_first_with_its_reason(darkw
     table = pd.read_csv(tmp_path / "out" / "ranking.csv", index_col="vessel_id")
     assert table["tier"].to_dict() == dict.fromkeys(table.index, "none") | {"rogue": "inspect"}
     assert table.loc["rogue", "rank"] == 1 and table["score"].isna().tolist() == [False] * 4 + [True] * 2
-    assert table.loc["rogue", "reasons"].startswith("2024-03-01 09:00: dark 21 h, from 2 nm outside the border")
+    assert "2024-03-01 09:00: dark 21 h, from 2 nm outside the border" in table.loc["rogue", "reasons"]
     assert "off the chart" in table.loc["far", "reasons"] and "too little data" in table.loc["brief", "reasons"]
     incidents = pd.read_csv(tmp_path / "out" / "incidents.csv")
     assert incidents[["vessel_id", "kind"]].to_numpy().tolist() == [["rogue", "dark_at_border"]] * 3
@@ -119,12 +119,57 @@ def test_a_feed_outage_or_a_cut_between_extracts_is_not_going_dark(tmp_path):
         ("MMSI\nopen\n", "none"),
         ("Licences 2024\n\nNavire;Début;Fin\nopen;15/01/2024;29/02/2024\n", "inspect"),
         ("vessel\nrogue\n", "inspect"),
+        ("id,vessel,vessel_id\n1,SEA STAR,00open\n", "none"),
+        ("mmsi,issue date,valid from,valid to\nopen,2023-12-01,2024-06-01,2024-12-31\n", "inspect"),
     ],
 )
 def test_fishing_in_plain_sight_needs_a_licence_for_that_day(tmp_path, table, tier):
     (tmp_path / "licences.csv").write_text(table, encoding="utf-8")
     vessel = ranked(fleet(), licences=tmp_path / "licences.csv").loc["open"]
     assert vessel["tier"] == tier and ("without a listed licence" in vessel["reasons"]) == (tier == "inspect")
+
+
+def test_an_unlicensed_boat_is_seen_at_work_but_not_at_anchor_or_on_a_slow_passage(tmp_path):
+    (tmp_path / "licences.csv").write_text("vessel\nothers\n")
+    jitter = np.random.default_rng(0).uniform(0, [[0.9], [360]], (2, 720))
+    tracks = [
+        boat("anchor", lambda hours: -20 + 0 * hours).assign(lon=-17.1, speed_kn=jitter[0], course_deg=jitter[1]),
+        boat("passage", lambda hours: -4 * hours, days=0.6).assign(lon=-18),
+        boat("trawler", lambda hours: across(hours) - 25).assign(ship_type="Chalutier"),
+        boat("rare", lambda hours: across(hours) - 25, minutes=240),
+    ]
+    tiers = {
+        track["vessel_id"].iloc[0]: ranked(track, licences=tmp_path / "licences.csv")["tier"].item() for track in tracks
+    }
+    assert tiers == {"anchor": "none", "passage": "none", "trawler": "inspect", "rare": "inspect"}
+
+
+def test_a_cargo_ship_is_scored_only_if_it_works_like_a_fishing_boat():
+    passing = boat(
+        "x", lambda hours: np.maximum(abs(hours - 40) * 12 - 420, 1), lambda hours, north: north < 2, days=3.3
+    )
+    assert "doesn't fish" in ranked(passing.assign(lon=-18, ship_type="cargo")).loc["x", "reasons"]
+    assert ranked(rogue("x").assign(ship_type="cargo")).loc["x", "tier"] == "inspect"
+
+
+def test_a_port_call_on_two_hourly_vms_is_not_going_dark():
+    hours = np.arange(0, 140, 2.0)
+    from_dakar_nm = 9 * np.abs(hours - 69) - 9 * 62 + 8
+    track = pd.DataFrame({"vessel_id": "x", "timestamp": START + pd.to_timedelta(hours, "h"), "lon": -17.43})
+    track = track.assign(lat=14.68 - from_dakar_nm / 60)[from_dakar_nm > 10]
+    assert rank_tracks(track).silences["cause"].tolist() == ["in_port"]
+
+
+def test_boats_that_vanish_into_the_zone_are_dark_now_however_many_and_whatever_a_stray_fix_says():
+    def vanishing(name, last_h):
+        return boat(name, lambda hours: 1 + np.minimum(8 * (last_h - hours), 20), lambda hours, north: hours > last_h)
+
+    stray = boat("stray", across).head(1).assign(timestamp=START + pd.Timedelta("300D"), lat=55)
+    gone = [vanishing(f"r{k}", 20 + 7 * k) for k in range(6)]
+    for extra in [], [stray]:
+        silences = rank_tracks(pd.concat([*gone, boat("a", across), boat("b", across), *extra])).silences
+        dark = silences[silences["cause"] == ""]
+        assert dark["unexplained_h"].tolist() == pytest.approx([120 - 20 - 7 * k for k in range(6)], abs=0.5)
 
 
 def test_muting_and_ship_types_narrow_the_list():
@@ -158,6 +203,8 @@ def test_a_name_stays_text_in_a_spreadsheet(darkwake, tmp_path):
         (["--since", "2025-01-01"], "outside the period"),
         (["--ship-type", "tanker"], "The tracks have: unknown"),
         (["--licences", "lapsed.csv"], "no column `valid to`"),
+        (["--licences", "named.csv"], "such as '1'"),
+        (["--labels", "named.csv"], "looks like labels"),
         (["--labels", "lapsed.csv"], "None of the confirmed cases"),
     ],
 )
@@ -165,6 +212,7 @@ def test_bad_options_name_their_cause_and_write_nothing(darkwake, tmp_path, monk
     monkeypatch.chdir(tmp_path)
     rogue().to_csv("ais.csv", index=False)
     (tmp_path / "lapsed.csv").write_text("vessel,good through\n1,2020-01-01\n")
+    (tmp_path / "named.csv").write_text("vessel,was fined\n1,yes\n2,no\n")
     refused = darkwake("rank", "ais.csv", "--out", "out", *options)
     assert refused.status == 2 and cause in refused.err and not (tmp_path / "out").exists()
 

@@ -122,6 +122,10 @@ def test_bad_runs_and_devices_get_a_message(darkwake, chart):
     assert "exists already" in darkwake("train", "--out", "run").err
     assert "--device tpu" in darkwake("train", "--device", "tpu").err
     assert "not a run folder" in darkwake("evaluate", "--model", ".").err
+    Path("run/trip.checkpoint.safetensors").write_bytes(b"cut short")
+    Path("run/rogue.checkpoint.safetensors").write_bytes(b"cut short")
+    assert "damaged" in darkwake("train", "--resume", "--out", "run", "--steps", 9_000_000).err
+    assert Path("run/trip.safetensors").exists() and Path("run/ranker.json").exists()
     Path("run/trip.safetensors").write_bytes(b"cut short")
     assert "damaged" in darkwake("evaluate", "--model", "run").err
     Path("run/run.json").write_text(Path("run/run.json").read_text().replace('"version": 1', '"version": 2'))

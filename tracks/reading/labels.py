@@ -17,6 +17,8 @@ _SHIP_TYPES |= {37: "pleasure", 50: "pilot", 51: "search and rescue", 52: "tug",
 _SHIP_TYPES |= {54: "anti-pollution", 55: "law enforcement", 58: "medical"}
 _SHIP_TYPES |= {1001: "fishing", 1002: "fishing", 1004: "cargo", 1012: "passenger", 1019: "pleasure", 1024: "tanker"}
 _SHIP_TYPE_TENS = {2: "wing in ground", 4: "high-speed craft", 6: "passenger", 7: "cargo", 8: "tanker", 9: "other"}
+_GEARS = r"fishing|trawl|sein|long ?lin|jigg|gill ?net|troller|pole and line|pots|fixed gear"
+_GEARS += r"|p[eê]ch|chalut|senn|palangr|pesc|pesq"
 _CLASS_OF_MESSAGE = dict.fromkeys(("1", "2", "3", "5"), "A") | dict.fromkeys(("18", "19", "24"), "B")
 _CLASS_OF_MESSAGE |= dict.fromkeys(("4", "9", "16", "17", "20", "21", "22", "23"), NOT_A_VESSEL)
 
@@ -28,6 +30,8 @@ def _ship_type(cell: str) -> str | None:
     words = cell.lower().replace("_", " ").partition(",")[0]
     if re.match(r"undefined|unknown|not available|reserved|spare|unspecified", words):
         return None
+    if re.search(_GEARS, words) and not re.search(r"patrol|support|carrier|research|not? ?-?fishing", words):
+        return "fishing"
     common = (kind for kind in (*_SHIP_TYPES.values(), *_SHIP_TYPE_TENS.values()) if words.startswith(kind))
     return next(common, words)
 

@@ -60,6 +60,11 @@ class ReadOptions:
     speed_unit: str | None = None
     """`kn`, `kn/10`, `km/h`, `m/s` or `mph`; `derive` ignores the column and takes speed from the positions."""
 
+    @property
+    def day_order(self) -> str | None:
+        """What of `time_format` also holds for other dates that the user gives: a pattern is the tracks' alone."""
+        return self.time_format if self.time_format in ("day-first", "month-first") else None
+
     def __post_init__(self) -> None:
         columns = {SHORT_FIELDS.get(key.lower(), key.lower()): name for key, name in self.columns.items()}
         if unknown := sorted(set(columns) - set(FIELDS)):

@@ -16,14 +16,14 @@ from darkwake.tracks.reading.sources import find_sources
 from darkwake.tracks.reading.times import ORDERS, OrderNeeded, ambiguous, find_order, to_seconds
 from darkwake.tracks.reading.values import tidy_ids, to_text, trimmed, unescaped
 
-_OF = "(valid|validity|validité|licen[cs]e|date|period|coverage)*(de)?"
+_OF, _WHEN = "(valid|validity|validité|licen[cs]e|date|period|coverage)*(de)?", "(date|time|utc|(de)?validité)*"
 HEADERS = {
-    "vessel": r"(vessel)?(id|mmsi|ssvid)|vessel|navire|buque",
-    "from": rf"{_OF}(from|start|begin|since|issued?|debut|début|du|desde)(date|time|utc|(de)?validité)*",
-    "to": rf"{_OF}(to|end|until|expiry|expires|expiration|fin|au|hasta)(date|time|utc|(de)?validité)*",
-    "rogue": r"(is)?(rogue|label|confirmed|illegal|iuu)",
+    "vessel": (r"(vessel)?mmsi(number|no)?", "ssvid", "vesselid", "vessel|navire|buque", "id"),
+    "from": (rf"{_OF}(from|start|begin|since|debut|début|du|desde){_WHEN}", rf"{_OF}issued?{_WHEN}"),
+    "to": (rf"{_OF}(to|end|until|expiry|expires|expiration|fin|au|hasta){_WHEN}",),
+    "rogue": (r"(is)?(rogue|label|confirmed|illegal|iuu)",),
 }
-"""How each column of a side table may be headed, in lower case and without spaces or marks."""
+"""How each column of a side table may be headed, the surest first, in lower case and without spaces or marks."""
 
 
 def read_table(path: str | os.PathLike[str], *, encoding: str | None = None) -> pd.DataFrame:
@@ -65,9 +65,11 @@ def read_columns(
     """The columns of `HEADERS` with these names, as text, and the table's other columns. A missing one is empty."""
     table, found = read_table(path, encoding=encoding), {}
     for role in (*needed, *optional):
-        names = [name for name in table.columns if re.fullmatch(HEADERS[role], re.sub(r"[\W_]", "", name.lower()))]
+        names = [
+            name for form in HEADERS[role] for name in table if re.fullmatch(form, re.sub(r"[\W_]", "", name.lower()))
+        ]
         if names:
-            found[role] = next((name for name in names if "mmsi" in name.lower()), names[0])
+            found[role] = names[0]
         elif role in needed:
             raise InputError(f"{path} has no column `{role}` among {', '.join(table.columns[:8])}. {remedy}")
     columns = pd.DataFrame({role: table[found[role]] if role in found else "" for role in (*needed, *optional)})
