@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import duckdb
@@ -43,7 +44,8 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         feed, rank = Path(scratch) / "feed.csv", ["--out", Path(scratch) / "out", "--overwrite"]
         for rows in map(int, arguments.rows):
-            write_feed(arguments.data, rows, feed)
+            with ProcessPoolExecutor(1) as aside:  # or this process's peak memory would count as each child's
+                aside.submit(write_feed, arguments.data, rows, feed).result()
             peer_s, _ = min(timed(PEER, feed) for _ in range(2))
             for name, options in ("ranking.csv", ["--no-report"]), ("with the report", []):
                 seconds, gigabytes = min(timed(OURS, "rank", feed, *rank, *options) for _ in range(2))

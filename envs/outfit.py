@@ -56,6 +56,8 @@ TRIP = record_type(
     way_nm="f4",
 )
 
+_PASSAGES = 3.5
+"""A boat from far away carries fuel for this many passages: out, home with a reserve, and the rest to fish on."""
 WORKED_OUT = 0.4
 """The share of a ground's stock that is left when a boat moves on."""
 
@@ -187,6 +189,9 @@ def move_on(sea: Sea, waters: Waters, boat: Record, trip: Record) -> None:
 
 @called
 def _cast_off(sea: Sea, waters: Waters, boat: Record, trip: Record) -> None:
+    home = waters.homes[trip.home]
+    passage_h = range_nm(home.lon, home.lat, trip.ground.lon, trip.ground.lat) / trip.top_kn
+    trip.tank_h = max(trip.tank_h, _PASSAGES * passage_h)
     trip.hold, trip.fuel_h, trip.idle_h, trip.laid_up_h = 0.0, trip.tank_h, 0.0, 0.0
     if trip.role == PASSAGE:
         trip.home = (trip.home + 1 + int(uniform(boat, 0.0, len(waters.homes) - 1))) % len(waters.homes)
