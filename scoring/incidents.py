@@ -1,6 +1,8 @@
 """Incidents: dated things that a vessel apparently did, each with its reason in plain words."""
 
+import math
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -65,48 +67,63 @@ def _time(hours: float) -> str:
 
 
 def _place(line_nm: float, line: str) -> str:
-    if np.isnan(line_nm):
+    if math.isnan(line_nm):
         return "off the chart"
     return line if abs(line_nm) < 0.5 else f"{abs(line_nm):.0f} nm {'outside' if line_nm > 0 else 'inside'} {line}"
 
 
-def _spare(setting: Setting, chart: Chart, ends: list[int], hours: float, line_nm: np.ndarray, closed: bool) -> str:
-    """What time was left after steaming to the nearest ground and on to the silence's other end."""
-    points = on_sphere(setting.batch.lon[ends], setting.batch.lat[ends])
-    way_nm = np.sqrt(np.abs(2 * (EARTH_RADIUS_NM**2 - points @ _grounds(chart)))).sum(axis=0)
-    on_ground_h = 0 if closed else hours - np.min(way_nm, initial=np.inf) / TOP_KN
-    inside_h = hours - max(np.nansum(np.maximum(line_nm, 0)), np.linalg.norm(points[0] - points[-1])) / TOP_KN
-    if on_ground_h >= 1:
-        return f", with {_time(on_ground_h)} to spare on a ground"
-    return f", with {_time(inside_h)} to spare inside" if inside_h >= 1 else ""
+def _way_by_ground_nm(chart: Chart, points: np.ndarray, counted: np.ndarray) -> np.ndarray:
+    """From each silence's first end to the nearest ground, and on to its other. `points` is (2, silences, 3)."""
+    ways = [np.zeros(0)]
+    for first in range(0, points.shape[1], 128):
+        legs_nm = np.sqrt(np.abs(2 * (EARTH_RADIUS_NM**2 - points[:, first : first + 128] @ _grounds(chart))))
+        ways.append(np.min(legs_nm[0] + legs_nm[1] * counted[first : first + 128, None], axis=1, initial=np.inf))
+    return np.concatenate(ways)
 
 
-def _describe(setting: Setting, chart: Chart, spell: dict, figures: dict) -> tuple[str, str]:
-    """A silence's kind and reason."""
-    ends = [row for row in (spell["before"], spell["after"]) if row >= 0]
-    border_nm, closed_nm = setting.border_nm[ends], setting.closed_nm[ends]
-    closed = closed_nm.max() < 10 and not np.abs(closed_nm).max() > np.abs(border_nm).max()
-    line_nm, line = (closed_nm, "a closed area's edge") if closed else (border_nm, "the border")
-    kind = "dark_at_closed_area" if closed else "dark_in_zone" if np.nanmin(border_nm) < -3 else "dark_at_border"
-    start, end = (_place(nm, line) for nm in line_nm[[0, -1]])
-    reason = f"dark {_time(spell['hours'])}{' so far' if len(ends) == 1 else ''}, from {start}"
-    if len(ends) == 2:
+def _reason(told: Any) -> str:
+    """From a row of the figures that `dark_incidents` works out."""
+    line = "a closed area's edge" if told.kind == "dark_at_closed_area" else "the border"
+    start, end = _place(told.start_nm, line), _place(told.end_nm, line)
+    reason = f"dark {_time(told.hours)}{'' if told.ended else ' so far'}, from {start}"
+    if told.ended:
         reason += " and back" if end == start else f" to {end.removesuffix(f' {line}') if line in start else end}"
-    reason += _spare(setting, chart, ends, spell["unexplained_h"], line_nm, closed)
-    if kind == "dark_in_zone" and figures["steaming_share_inside"] >= 0.4:
-        reason += f", and steaming for {figures['steaming_share_inside']:.0%} of the time heard in the zone"
-    if spell["hours"] - spell["unexplained_h"] >= 1:
-        reason += f" ({_time(spell['hours'] - spell['unexplained_h'])} of the silence have an innocent cause)"
-    return kind, reason
+    if told.on_ground_h >= 1:
+        reason += f", with {_time(told.on_ground_h)} to spare on a ground"
+    elif told.inside_h >= 1:
+        reason += f", with {_time(told.inside_h)} to spare inside"
+    if told.kind == "dark_in_zone" and told.steaming_share >= 0.4:
+        reason += f", and steaming for {told.steaming_share:.0%} of the time heard in the zone"
+    if told.hours - told.unexplained_h >= 1:
+        reason += f" ({_time(told.hours - told.unexplained_h)} of the silence have an innocent cause)"
+    return reason
 
 
 def dark_incidents(setting: Setting, chart: Chart, spells: pd.DataFrame, evidence: pd.DataFrame) -> pd.DataFrame:
-    """An incident for each of these scored silences."""
-    figures = evidence[["steaming_share_inside"]].to_dict("records")
-    told = [_describe(setting, chart, *pair) for pair in zip(spells.to_dict("records"), figures, strict=True)]
+    """An incident for each of these scored silences. Time to spare is what is left after steaming there and back."""
+    first, last, hours = (spells[name].to_numpy() for name in ("before", "after", "unexplained_h"))
+    ended = last >= 0
+    ends = np.array([first, np.where(ended, last, first)])
+    border_nm, closed_nm = setting.border_nm[ends], setting.closed_nm[ends]
+    closed = (closed_nm.max(axis=0) < 10) & ~(np.abs(closed_nm).max(axis=0) > np.abs(border_nm).max(axis=0))
+    kind = np.select([closed, np.fmin(*border_nm) < -3], ["dark_at_closed_area", "dark_in_zone"], "dark_at_border")
+    line_nm, points = (
+        np.where(closed, closed_nm, border_nm),
+        on_sphere(setting.batch.lon[ends], setting.batch.lat[ends]),
+    )
+    outside_nm = np.fmax(line_nm, 0)
+    shortest_nm = np.maximum(outside_nm[0] + outside_nm[1] * ended, np.linalg.norm(points[0] - points[1], axis=-1))
+    figures = spells[["hours", "unexplained_h"]].assign(
+        kind=kind,
+        ended=ended,
+        start_nm=line_nm[0],
+        end_nm=line_nm[1],
+        on_ground_h=np.where(closed, 0, hours - _way_by_ground_nm(chart, points, ended) / TOP_KN),
+        inside_h=hours - shortest_nm / TOP_KN,
+        steaming_share=evidence["steaming_share_inside"].to_numpy(),
+    )
     kept = {name: spells[name].to_numpy() for name in ("end_s", "hours", "score")}
-    first, last = spells["before"].to_numpy(), spells["after"].to_numpy()
-    return _table(setting, first, last, **kept, kind=[kind for kind, _ in told], reason=[reason for _, reason in told])
+    return _table(setting, first, last, **kept, kind=kind, reason=[_reason(told) for told in figures.itertuples()])
 
 
 def _open_fishing(setting: Setting, rows: np.ndarray, ranker: Ranker, kind: str, where: str) -> pd.DataFrame:

@@ -7,6 +7,7 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 import pandas as pd
+from numba import njit
 
 from darkwake.envs.waters import FAR_NM, distance_to
 from darkwake.maps import Area, Chart
@@ -34,6 +35,17 @@ def _closures(chart: Chart) -> list[tuple[float, float, np.ndarray]]:
     ]
 
 
+@njit(cache=True, nogil=True)
+def _running_totals(values: np.ndarray) -> np.ndarray:
+    """From 0. NumPy's `cumsum` is slower, and would keep the other thread waiting."""
+    totals, total = np.empty(len(values) + 1), 0.0
+    totals[0] = 0.0
+    for row in range(len(values)):
+        total += values[row]
+        totals[row + 1] = total
+    return totals
+
+
 class Spans:
     """Runs of rows: a sum over one takes two look-ups, whatever its length."""
 
@@ -45,9 +57,11 @@ class Spans:
         return cls(np.searchsorted(clock_h, from_h), np.searchsorted(clock_h, to_h, side="right"))
 
     def sum(self, values: np.ndarray) -> np.ndarray:
-        totals = np.zeros((*values.shape[:-1], values.shape[-1] + 1))
-        np.cumsum(values, axis=-1, out=totals[..., 1:])
-        return totals[..., self.stop] - totals[..., self.first]
+        """Along the last axis of one or two."""
+        if values.ndim > 1:
+            return np.array([self.sum(row) for row in values])
+        totals = _running_totals(np.ascontiguousarray(values, float))
+        return totals[self.stop] - totals[self.first]
 
     def mean(self, values: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """NaN where there is no weight. A NaN value has none."""

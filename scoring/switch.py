@@ -11,7 +11,7 @@ from darkwake.maps import Chart
 FLOOR = 0.02
 """No policy is trusted to be surer than this that the switch is on, or that it is off."""
 _NEAR_NM = 25.0
-_CHUNK = 2048
+_CHUNK = 4096
 _LAWFUL = Traits(licensed=True)
 
 
