@@ -29,12 +29,17 @@ _ZERO_ONE = np.array([0.0, 1.0])
 
 
 @inlined
-def put(sea: Sea, boat: Record, lon: float, lat: float) -> None:
-    """Set a boat's position, and what the chart says there."""
-    cell = cell_at(sea, lon, lat)
-    boat.lon, boat.lat = lon, lat
+def sound(sea: Sea, boat: Record) -> None:
+    """Note what the chart says at the boat's position."""
+    cell = cell_at(sea, boat.lon, boat.lat)
     boat.border_nm, boat.ground = cell.border_nm, cell.ground
     boat.inside, boat.clear_cells = cell.inside, cell.clear_cells
+
+
+@inlined
+def put(sea: Sea, boat: Record, lon: float, lat: float) -> None:
+    boat.lon, boat.lat = lon, lat
+    sound(sea, boat)
 
 
 @inlined
@@ -52,11 +57,14 @@ def room_for(sea: Sea, boat: Record, east_deg: float, north_deg: float) -> float
 
 @inlined
 def sail(sea: Sea, boat: Record, speed_kn: float, course_deg: float, hours: float) -> None:
-    """Run on a course until the time is up or land blocks the way. The boat keeps the speed that it made good."""
+    """Run on a course until the time is up or land blocks the way. The boat keeps the speed that it made good.
+
+    `sound` has to follow. For many boats, that is much faster as a loop of its own, whose reads can overlap.
+    """
     sine, cosine = sin_cos(course_deg)
     east_deg, north_deg = run_deg(boat, speed_kn * hours * sine, speed_kn * hours * cosine)
     share = room_for(sea, boat, east_deg, north_deg)
-    put(sea, boat, boat.lon + share * east_deg, boat.lat + share * north_deg)
+    boat.lon, boat.lat = boat.lon + share * east_deg, boat.lat + share * north_deg
     boat.speed_kn = share * speed_kn
     boat.course_deg = course_deg - 360.0 * np.floor(course_deg * (1 / 360))
 

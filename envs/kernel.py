@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from darkwake.envs import outfit, rogue, trip
+from darkwake.envs.hull import sound
 from darkwake.envs.records import kernel
 from darkwake.envs.rogue import RogueTask
 from darkwake.envs.sea import Sea
@@ -53,6 +54,8 @@ def advance(
                 if waters is not None:
                     trip.act(sea, waters, boats[k], trips[k], actions[k], outcomes[:, k])
         if rogue_task is not None:
+            for k in range(places):
+                sound(sea, boats[k])
             rogue.pay(rogue_task, boats, vessels, outcomes)
         for term in range(len(weights)):
             terms, rewards, weight = outcomes[term], outcomes[len(weights)], np.float32(weights[term])

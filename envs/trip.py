@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from darkwake.envs.chance import around, happens, normal
-from darkwake.envs.hull import held, put, room_for, run_deg, sail
+from darkwake.envs.hull import held, put, room_for, run_deg, sail, sound
 from darkwake.envs.outfit import WORKED_OUT, limit_nm, move_on, plot_course, sail_again, set_goal
 from darkwake.envs.records import Record, inlined
 from darkwake.envs.sea import Sea, free_share, range_nm, run_nm, sin_cos
@@ -145,6 +145,7 @@ def _steer(sea: Sea, waters: Waters, boat: Record, trip: Record, throttle: float
         if room_for(sea, boat, east_deg, north_deg) == 1:
             break
     sail(sea, boat, over_ground_kn, course_deg + sheer_deg, rules.step_h)
+    sound(sea, boat)
     return speed_kn
 
 
