@@ -20,8 +20,9 @@ from darkwake.scoring.switch import Switch
 _POACHING_H = 2.0
 """The hours of hidden fishing that make a silence a rogue's."""
 _HELD_OUT = 0.25
-_MARGIN = 0.5
-"""Real lawful boats pass a threshold about twice as often as simulated ones, so those are held to half the rate."""
+_MARGINS = {"inspect": 0.2, "watch": 0.4}
+"""Real lawful boats pass a threshold more often than simulated ones, so those are held to this share of the rate."""
+_TAIL = 60
 _HEARINGS = 4
 """How many fleets each simulated boat serves in."""
 _RISING = ("at_line_count", "at_line_h", "at_line_share", "rank_surprise", "_heard", "_ends", "_all", "all_ends_kn")
@@ -60,8 +61,12 @@ def _threshold(ranker: Ranker, lawful_fleets: list[Rehearsal], per_1000_days: fl
     alarms = np.concatenate(
         [best_of_periods(fleet.spells, ranker.log_ratio(fleet.evidence)) for fleet in lawful_fleets]
     )
-    allowed = int(_MARGIN * per_1000_days * sum(fleet.days.sum() for fleet in lawful_fleets) / 1000)
-    return float(np.sort(np.r_[alarms, np.full(allowed + 1, NOTHING)])[-allowed - 1]) + 1e-3
+    allowed = per_1000_days * sum(fleet.days.sum() for fleet in lawful_fleets) / 1000
+    highest = np.sort(np.r_[alarms, np.full(max(int(allowed), _TAIL) + 1, NOTHING)])[::-1]
+    if allowed >= _TAIL:
+        return float(highest[int(allowed)]) + 1e-3
+    # A threshold set by a handful of alarms would jump from seed to seed, so an exponential tail is fitted.
+    return float(highest[_TAIL] + np.mean(highest[:_TAIL] - highest[_TAIL]) * np.log(_TAIL / allowed)) + 1e-3
 
 
 def fit_ranker(
@@ -87,5 +92,8 @@ def fit_ranker(
     rates = {"inspect": settings.inspect_per_1000_days, "watch": settings.watch_per_1000_days}
     ranker = Ranker(fit_trees(rehearsals[held_out:], settings.trees, seed), {}, rates)
     return replace(
-        ranker, thresholds={tier: _threshold(ranker, rehearsals[:held_out], rate) for tier, rate in rates.items()}
+        ranker,
+        thresholds={
+            tier: _threshold(ranker, rehearsals[:held_out], rate * _MARGINS[tier]) for tier, rate in rates.items()
+        },
     )
