@@ -6,6 +6,7 @@ from dataclasses import replace
 import lightgbm
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from darkwake.agents.recipes import RankerSettings
 from darkwake.agents.sailing import sail_fleet
@@ -81,7 +82,8 @@ def fit_ranker(
     """`switch` gives the policy's own likelihoods as evidence; without it, only the voyages are learned from."""
     random, held_out = np.random.default_rng(seed), max(1, round(settings.fleets * _HELD_OUT))
     count = max(settings.fleets * settings.boats // _HEARINGS, 2 * settings.boats)
-    sailing = sail_fleet(chart, trip, pilot_for, count, DAYS, random)
+    with threadpool_limits(1, "blas"):  # the number of threads changes the rounding, and with it every voyage
+        sailing = sail_fleet(chart, trip, pilot_for, count, DAYS, random)
     kept_back = ~sailing.boats["rogue"].to_numpy() & (random.random(count) < _HELD_OUT)
     rehearsals = []
     for fleet in range(settings.fleets):
