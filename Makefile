@@ -29,4 +29,4 @@ lint: .venv/installed
 	tree=$$(mktemp -d) && trap 'rm -rf $$tree' EXIT && mkdir $$tree/darkwake && touch $$tree/darkwake/__init__.py && \
 	cp -rs $(addprefix $(CURDIR)/,$(FOLDERS)) $$tree/darkwake && cd $$tree && \
 	$(BIN)/mypy --config-file $(CURDIR)/pyproject.toml --cache-dir $(CURDIR)/.mypy_cache -p darkwake && \
-	PYTHONPATH=$$tree $(BIN)/lint-imports --no-cache --no-logo --config $(CURDIR)/pyproject.toml
+	PYTHONPATH=$$tree $(BIN)/lint-imports --no-cache --no-logo $(CURDIR)/pyproject.toml

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from darkwake.agents import RankerSettings, Recipe, load_run
+from darkwake.agents import Recipe, load_run
 from darkwake.agents.policy import Policy
 from darkwake.agents.runs import create_run
 from darkwake.scoring import rank_tracks
@@ -14,7 +14,7 @@ from darkwake.workflows.training import finish_run
 @pytest.fixture(scope="module")
 def run(square, tmp_path_factory):
     """The bundled trip policy, which is boat-centred, with a ranker fitted on the square chart."""
-    recipe = Recipe(tasks=("trip",), ranker=RankerSettings(fleets=12, boats=250, trees=100))
+    recipe = Recipe(tasks=("trip",))
     run = create_run(tmp_path_factory.mktemp("run"), square, recipe)
     run.save_policy("trip", load_run().policy("trip"))
     return finish_run(run)
