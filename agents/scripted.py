@@ -6,10 +6,17 @@ import numpy as np
 
 from darkwake.envs import RogueSettings, TripSettings, World, rogue, trip
 from darkwake.envs.routes import routes_of, steer_for
+from darkwake.envs.sea import Sea
 from darkwake.maps.geodesy import bearing_deg, distance_nm
 
 Pilot = Callable[[np.ndarray], np.ndarray]
 """From a batch of observations to a batch of actions."""
+
+
+def zone_pay(sea: Sea) -> np.ndarray:
+    """What each cell pays in the rogue task. All of the zone that a boat can reach is just above 0, even if barren."""
+    cells = sea.cells
+    return (cells["ground"] + 1e-6) * cells["inside"] * (cells["clear_cells"] > 0)
 
 
 class ScriptedRogue:
@@ -21,9 +28,7 @@ class ScriptedRogue:
     def __init__(self, world: World, settings: RogueSettings) -> None:
         self.world, self.speed_kn = world, settings.max_speed_kn
         self.routes, self.goals = routes_of(world.chart), np.zeros((world.size, 2))
-        cells = world.sea.cells
-        pay = cells["ground"] * cells["inside"] * (cells["clear_cells"] > 0)
-        pay = np.where(cells["inside"] & (cells["clear_cells"] > 0), pay + 1e-6, 0)
+        pay = zone_pay(world.sea)
         # The best cell of each block of ten by ten is a candidate.
         rows, columns = np.unravel_index(np.argsort(-pay, axis=None)[: np.count_nonzero(pay)], pay.shape)
         best = np.sort(np.unique(rows // 10 * pay.shape[1] + columns // 10, return_index=True)[1])[:1000]

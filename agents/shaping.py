@@ -7,6 +7,7 @@ from scipy.sparse.csgraph import dijkstra
 from stable_baselines3.common.vec_env import VecEnvWrapper
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
 
+from darkwake.agents.scripted import zone_pay
 from darkwake.envs import RogueSettings, rogue
 from darkwake.envs.sb3 import BoatVecEnv
 from darkwake.envs.sea import sea_of
@@ -44,8 +45,7 @@ class RogueShaping(VecEnvWrapper):
     def __init__(self, venv: BoatVecEnv, settings: RogueSettings) -> None:
         super().__init__(venv)
         self.boat_env, self.weights, chart = venv, settings.weights, venv.world.chart
-        cells = sea_of(chart).cells
-        pay = (cells["ground"] + 1e-6) * cells["inside"] * (cells["clear_cells"] > 0)
+        pay = zone_pay(venv.world.sea)
         self.best, self.worth = pay.max(), max(self.weights.fishing, 0) * pay.max()
         self.potential = -self.worth * barren_miles(chart, pay / self.best) / (settings.max_speed_kn * rogue.STEP_H)
 

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from darkwake.cli.options import Overwrite
 from darkwake.cli.reading import with_read_options
 from darkwake.files import InputError
 from darkwake.tracks import ReadOptions
@@ -33,7 +34,7 @@ def events(
     rule: Annotated[
         list[str] | None, typer.Option(metavar="NAME=VALUE", help="A threshold, such as gap_h=12. Repeatable.")
     ] = None,
-    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace --out if it exists.")] = False,
+    overwrite: Overwrite = False,
 ) -> None:
     """Find gaps, suspected disabling, encounters, loitering, port visits and zone entries."""
     from darkwake.files.settings import fill

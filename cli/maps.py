@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from darkwake.cli.options import Overwrite
 from darkwake.files import InputError, check_free
 
 if TYPE_CHECKING:
@@ -15,7 +16,6 @@ if TYPE_CHECKING:
 app = typer.Typer(help="Build, fetch and draw charts.", no_args_is_help=True)
 
 Out = Annotated[Path, typer.Option(help="The chart file to write, such as senegal.chart.")]
-Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace --out if it exists.")]
 _ZONE_HELP = "An MRGID, name or ISO code. Repeat it to join zones."
 
 

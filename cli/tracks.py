@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from darkwake.cli.options import Overwrite
 from darkwake.cli.reading import with_read_options
 from darkwake.tracks import ReadOptions
 
@@ -26,7 +27,7 @@ def clean(
     tracks: Annotated[list[Path], typer.Argument(metavar="TRACKS...", help="Files, folders or globs.")],
     out: Annotated[Path, typer.Option(help="The clean tracks: .parquet, .csv, .geojson or .nmea.")],
     read_options: ReadOptions,
-    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace --out if it exists.")] = False,
+    overwrite: Overwrite = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print the account as JSON.")] = False,
 ) -> None:
     """Turn AIS or VMS exports into one clean table, and account for every row."""
