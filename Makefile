@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
-FOLDERS := files maps tracks envs agents scoring play workflows cli
+FOLDERS := files maps tracks detectors effort envs agents scoring play workflows cli
 
 .PHONY: install demo test lint
 

@@ -5,7 +5,21 @@ from collections.abc import Sequence
 
 import typer
 
-from darkwake.cli import events, generating, maps, playing, ranking, tracks, training
+from darkwake.cli import (
+    activity,
+    calibrating,
+    effort,
+    events,
+    gear,
+    generating,
+    grounds,
+    maps,
+    patrol,
+    playing,
+    ranking,
+    tracks,
+    training,
+)
 from darkwake.files import InputError
 
 app = typer.Typer(
@@ -16,9 +30,15 @@ app = typer.Typer(
 )
 for command in (ranking.demo, training.train, training.evaluate, ranking.rank, playing.play, generating.generate):
     app.command()(command)
+app.add_typer(calibrating.app)
 app.add_typer(maps.app, name="map")
 tracks.app.command("events")(events.events)
 app.add_typer(tracks.app, name="tracks")
+app.add_typer(activity.app, name="activity")
+app.add_typer(gear.app, name="gear")
+effort.app.add_typer(grounds.app)
+app.add_typer(effort.app, name="effort")
+app.add_typer(patrol.app, name="patrol")
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -1,0 +1,5 @@
+"""`darkwake calibrate` and `darkwake demonstrations`."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""`darkwake effort footprint` and `darkwake effort forecast`."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,1 @@
+"""Is it fishing, and with which gear?"""

@@ -1,0 +1,1 @@
+"""Effort grids, the footprint of untracked fleets, and catch forecasts. Each ends in a layer for a chart."""
