@@ -14,6 +14,7 @@ from torch.utils.tensorboard import SummaryWriter
 
 from darkwake.agents.checkpoints import load_checkpoint, policy_of, save_checkpoint
 from darkwake.agents.evaluation import measures_of, roll_out
+from darkwake.agents.lean_sac import LeanSAC
 from darkwake.agents.recipes import SacSettings
 from darkwake.agents.runs import CURVES, Run
 from darkwake.agents.shaping import RogueShaping
@@ -51,7 +52,7 @@ def make_sac(chart: Chart, env: Settings, sac: SacSettings, seed: int, device: s
         venv = RogueShaping(boats, env)
     if sac.normalise_rewards:
         venv = VecNormalize(venv, norm_obs=False, gamma=sac.gamma)
-    model = SAC(
+    model = LeanSAC(
         "MlpPolicy",
         venv,
         learning_rate=lambda left: sac.learning_rate * max(min(2 * left, 1.0), sac.final_rate_share),
