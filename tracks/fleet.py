@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
@@ -18,6 +18,7 @@ from darkwake.tracks.cleaning.reach import Limits
 from darkwake.tracks.cleaning.speeds import check_speeds, speed_ratios
 from darkwake.tracks.reading.options import ReadOptions
 from darkwake.tracks.reading.reader import Reader, Sources, in_threads
+from darkwake.tracks.reading.rows import Rows
 from darkwake.tracks.sorting import Gathered, Scratch, Sorter, Stored
 from darkwake.tracks.writing import track_writer
 
@@ -121,18 +122,28 @@ def _assemble(reader: Reader, done: list[_Done]) -> Fleet:
 
 
 @contextmanager
-def open_tracks(sources: Sources, options: ReadOptions = _DEFAULTS, *, batch_rows: int = BATCH_ROWS) -> Iterator[Fleet]:
+def open_tracks(
+    sources: Sources,
+    options: ReadOptions = _DEFAULTS,
+    *,
+    batch_rows: int = BATCH_ROWS,
+    extra: Sequence[str] = (),
+    on_rows: Callable[[Rows], None] = lambda rows: None,
+) -> Iterator[Fleet]:
     """Read and clean a file, folder or glob, a sequence of them, or a DataFrame.
 
     All the work is done on entry, so bad input raises `InputError` before the caller has written anything. Memory stays
     flat: what doesn't fit goes to the system's folder for temporary files.
+
+    `on_rows` sees the rows as they are read, with their cells in the `extra` columns: `open_labelled` is built on it.
     """
     with closing(Scratch()) as cleaned:
         with closing(Scratch()) as unsorted:
             sorter = Sorter(unsorted, batch_rows)
             with progress("Reading tracks") as report:
-                reader = Reader(options, report)
+                reader = Reader(options, report, extra)
                 for rows in reader.read(sources):
+                    on_rows(rows)
                     sorter.add(rows)
             jobs, done = sorter.batches(), []
             with progress("Cleaning tracks") as report:

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from darkwake.files import InputError
@@ -72,6 +72,8 @@ class Layout:
     speed_unit_stated: bool
     """By the user or the column's name. Otherwise it is an assumption, which the positions must bear out."""
     transponder: str | None
+    extra: tuple[int, ...] = ()
+    """The places of columns that a caller wants beside the fields."""
 
 
 def _plain(name: str) -> str:
@@ -201,3 +203,17 @@ def find_layout(table: Table, options: ReadOptions) -> Layout:
         speed_unit_stated=bool(stated_unit or options.speed_unit),
         transponder=provider.transponder,
     )
+
+
+def with_extra(layout: Layout, table: Table, names: Sequence[str]) -> Layout:
+    """The layout with these columns too, which the table must have."""
+    extra = []
+    for name in names:
+        if (at := place_of(name, table.header)) is None:
+            raise InputError(
+                f"{table.name} has no column named {name}. Its columns are: {_listed(table.header)}. Name one of them."
+            )
+        extra.append(at)
+    # A column of labels called `type` doesn't hold AIS message types.
+    places = {field: at for field, at in layout.places.items() if field != "message_type" or at not in extra}
+    return replace(layout, places=places, extra=tuple(extra))

@@ -15,7 +15,7 @@ import pandas as pd
 import pyarrow as pa
 
 from darkwake.files import InputError
-from darkwake.tracks.reading.columns import Layout, count_known, find_layout, place_of
+from darkwake.tracks.reading.columns import Layout, count_known, find_layout, place_of, with_extra
 from darkwake.tracks.reading.formats import open_frame, open_tables
 from darkwake.tracks.reading.nmea import HEADER as NMEA_HEADER
 from darkwake.tracks.reading.options import FILE_NAME, ReadOptions
@@ -50,11 +50,13 @@ def _order_in(table: Table, layout: Layout) -> tuple[str | None, str | None]:
 
 @dataclass
 class Reader:
-    """One pass over a user's sources. The fields after `progress` fill as it goes."""
+    """One pass over a user's sources. The fields after `extra` fill as it goes."""
 
     options: ReadOptions
     progress: Callable[[float], None]
     """Told the share of the bytes that has been read."""
+    extra: Sequence[str] = ()
+    """Names of columns to read beside the track columns."""
     files: list[Path] = field(default_factory=list)
     tables: list[tuple[str, Layout]] = field(default_factory=list)
     """The name and the layout of each table, at the number that its messages carry."""
@@ -137,6 +139,7 @@ class Reader:
 
     def _rows(self, table: Table, layout: Layout, file_stem: str) -> Generator[Rows, None, int]:
         number, tally, done = len(self.tables), Tally(), 0
+        layout = with_extra(layout, table, self.extra)
         self.tables.append((table.name, layout))
         for key, name in list(self._unused_columns.items()):
             if place_of(name, table.header) is not None:
@@ -150,7 +153,7 @@ class Reader:
                 raise InputError(f"{table.name} has a column of a type that can't be read ({error}).") from error
 
         while True:
-            chunks = islice(table.read(list(layout.places.values())), done, None)
+            chunks = islice(table.read([*layout.places.values(), *layout.extra]), done, None)
             try:
                 for rows in in_threads(partial(convert, parse, layout) for parse in chunks):
                     tally.add(rows.tally)

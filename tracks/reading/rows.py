@@ -84,6 +84,8 @@ class Rows:
     ids: pa.DictionaryArray
     labels: dict[str, pa.DictionaryArray]
     tally: Tally
+    extra: list[pa.Array] = field(default_factory=list)
+    """The cells of the layout's extra columns, one for each message."""
 
 
 def time_cells(cells: dict[str, pa.Array]) -> pa.Array:
@@ -168,7 +170,7 @@ def _are_dates(times: pa.Array, row: int) -> bool:
 
 def to_rows(chunk: Chunk, table: Table, layout: Layout, number: int, file_stem: str) -> Rows:
     """Convert the columns that `layout` names, which `chunk` holds in the same order."""
-    cells = dict(zip(layout.places, chunk.columns, strict=True))
+    cells = dict(zip(layout.places, chunk.columns, strict=False))
     count, tally = len(chunk.columns[0]), Tally()
     if chunk.malformed:
         tally.fault("malformed", len(chunk.malformed), chunk.malformed[0])
@@ -228,4 +230,4 @@ def to_rows(chunk: Chunk, table: Table, layout: Layout, number: int, file_stem: 
         messages, rows = np.concatenate([messages, heard]), np.concatenate([rows, rows[parents]])
     if len(rows) != count or not keep.all():
         ids, described = ids.take(rows), {name: values.take(rows) for name, values in described.items()}
-    return Rows(messages, ids, described, tally)
+    return Rows(messages, ids, described, tally, [column.take(rows) for column in chunk.columns[len(cells) :]])
