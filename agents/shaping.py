@@ -9,6 +9,7 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
 
 from darkwake.agents.scripted import zone_pay
 from darkwake.envs import RogueSettings, rogue
+from darkwake.envs.records import copied
 from darkwake.envs.sb3 import BoatVecEnv
 from darkwake.envs.sea import sea_of
 from darkwake.maps import Chart
@@ -56,13 +57,13 @@ class RogueShaping(VecEnvWrapper):
         return np.asarray(self.venv.reset())
 
     def step_wait(self) -> VecEnvStepReturn:
-        before = self.boat_env.world.boats.copy()
+        before = copied(self.boat_env.world.boats)
         observations, rewards, dones, infos = self.venv.step_wait()
         after = self.boat_env.boats_at_step_end
         richness = after["ground"] * after["inside"]
         aids = (
             -_SWITCH_TIMES * self.weights.ais * (after["ais_on"] == before["inside"]),
-            self.weights.fishing * (richness - np.array([info["fishing"] for info in infos])),
+            self.weights.fishing * (richness - self.boat_env.terms[rogue.FISHING]),
             self.worth * _PEAK_BONUS * (richness / self.best) ** _PEAK_POWER,
             self._potential(after) - self._potential(before),
         )

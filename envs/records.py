@@ -21,6 +21,11 @@ def record_type(**types: Any) -> np.dtype:
     return np.dtype(list(types.items()), align=True)
 
 
+def copied(records: np.ndarray) -> np.ndarray:
+    """As bytes, which is many times faster than NumPy's copy, field by field."""
+    return records.view(np.uint8).copy().view(records.dtype)
+
+
 def _numbers(settings: Any, prefix: str = "") -> Iterator[tuple[str, float]]:
     for field in fields(settings):
         value = getattr(settings, field.name)

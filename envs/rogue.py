@@ -122,10 +122,10 @@ def _crowding(task: RogueTask, world: np.ndarray, vessel: int) -> float:
 
 
 @called
-def pay(task: RogueTask, boats: np.ndarray, vessels: int, terms: np.ndarray) -> None:
+def pay(task: RogueTask, boats: np.ndarray, vessels: int, terms: np.ndarray, start: int, stop: int) -> None:
     """Fill in each boat's column of terms. The switch is judged where it was thrown, the catch where the boat is."""
     per_nm = 1 / task.rules[0].guidance_nm
-    for k in range(np.uintp(len(boats))):
+    for k in range(start, stop):
         boat = boats[k]
         if boat.ended:
             continue
@@ -139,7 +139,7 @@ def pay(task: RogueTask, boats: np.ndarray, vessels: int, terms: np.ndarray) -> 
         terms[AIS, k] = ais_on * (2 * outside - 1)
         terms[HOVERING, k] = ais_on * outside * max(was_away - away, 0.0)
         terms[FISHING, k] = richness * (1 + 0.5 * normal(boat))
-    for k in range(len(boats) if vessels > 1 or len(task.traffic) else 0):
+    for k in range(np.intp(start), np.intp(stop if vessels > 1 or len(task.traffic) else start)):
         if not boats[k].ended:
             first = k - k % vessels
             terms[AVOIDANCE, k] = -_crowding(task, boats[first : first + vessels], k - first)

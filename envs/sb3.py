@@ -1,11 +1,14 @@
 """The Stable-Baselines3 vector environment."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
+from darkwake.envs.observers import Observer
+from darkwake.envs.records import copied
 from darkwake.envs.single import spaces_of
 from darkwake.envs.world import TASKS, ChartSource, Settings, World, settings_for
 
@@ -21,10 +24,16 @@ class BoatVecEnv(VecEnv):
         settings: Settings | None = None,
         traffic: np.ndarray | None = None,
         max_episode_steps: int | None = None,
+        observers: Sequence[Observer] = (),
+        observer_weights: Mapping[str, float] | None = None,
+        term_infos: bool = True,
         **values: Any,
     ) -> None:
         steps = max_episode_steps or TASKS[task].episode_steps
-        self.world = World(chart, settings_for(task, settings, values), num_envs, max_steps=steps, traffic=traffic)
+        settings, self.term_infos = settings_for(task, settings, values), term_infos
+        self.world = World(chart, settings, num_envs, 1, steps, traffic, observers, observer_weights)
+        self.terms = np.zeros((len(self.world.term_names), num_envs), np.float32)
+        """The last step's reward terms. With `term_infos` off, which is faster, they are only here."""
         self.boats_at_step_end = self.world.boats.copy()
         """The boats after the last step, before those that ended were started again."""
         self.render_mode = None
@@ -41,10 +50,14 @@ class BoatVecEnv(VecEnv):
         self._actions = actions
 
     def step_wait(self) -> VecEnvStepReturn:
-        step, names = self.world.step(self._actions), self.world.task.terms
-        infos = [dict(zip(names, terms, strict=True)) for terms in step.terms.T.tolist()]
+        step, names = self.world.step(self._actions), self.world.term_names
+        infos: list[dict[str, Any]] = (
+            [dict(zip(names, terms, strict=True)) for terms in step.terms.T.tolist()]
+            if self.term_infos
+            else [{} for _ in range(self.num_envs)]
+        )
         dones = step.terminated | step.truncated
-        self.boats_at_step_end = self.world.boats.copy()
+        self.terms, self.boats_at_step_end = step.terms, copied(self.world.boats)
         if dones.any():
             for k in np.flatnonzero(dones):
                 infos[k]["terminal_observation"] = step.observations[k].copy()

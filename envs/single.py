@@ -1,11 +1,13 @@
 """The Gymnasium environments: one boat in one world."""
 
 import os
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import gymnasium as gym
 import numpy as np
 
+from darkwake.envs.observers import Observer
 from darkwake.envs.world import ChartSource, Settings, World, settings_for
 from darkwake.files import InputError
 
@@ -16,7 +18,7 @@ if TYPE_CHECKING:
 def spaces_of(world: World) -> tuple[gym.spaces.Box, gym.spaces.Box]:
     """One boat's observation space and action space."""
     return (
-        gym.spaces.Box(-1, 1, (len(world.task.observations),), np.float32),
+        gym.spaces.Box(-1, 1, (len(world.observation_names),), np.float32),
         gym.spaces.Box(-1, 1, (3,), np.float32),
     )
 
@@ -31,11 +33,14 @@ class BoatEnv(gym.Env[np.ndarray, np.ndarray]):
         settings: Settings | None = None,
         traffic: np.ndarray | None = None,
         render_mode: str | None = None,
+        observers: Sequence[Observer] = (),
+        observer_weights: Mapping[str, float] | None = None,
         **values: Any,
     ) -> None:
         if render_mode not in (None, *self.metadata["render_modes"]):
             raise InputError(f"There is no render_mode {render_mode!r}. Give 'human' or 'rgb_array'.")
-        self.world = World(chart, settings_for(self.task, settings, values), traffic=traffic)
+        settings = settings_for(self.task, settings, values)
+        self.world = World(chart, settings, traffic=traffic, observers=observers, observer_weights=observer_weights)
         self.observation_space, self.action_space = spaces_of(self.world)
         self.render_mode = render_mode
         self._screen: EnvScreen | None = None
@@ -56,7 +61,7 @@ class BoatEnv(gym.Env[np.ndarray, np.ndarray]):
             raise ValueError(f"An action must have shape (3,): speed, helm and AIS. Got {action.shape}.")
         step = self.world.step(action[None])
         self._terms = step.terms[:, 0].tolist()
-        info = dict(zip(self.world.task.terms, self._terms, strict=True))
+        info = dict(zip(self.world.term_names, self._terms, strict=True))
         if self.render_mode == "human":
             self.render()
         return step.observations[0], step.rewards.item(), step.terminated.item(), False, info
@@ -71,7 +76,7 @@ class BoatEnv(gym.Env[np.ndarray, np.ndarray]):
             from darkwake.envs.drawing_screen import EnvScreen
 
             self._screen = EnvScreen(self.world)
-        terms = np.array(self._terms)
+        terms = np.array(self._terms[: len(self.world.weights)])
         if self.render_mode == "rgb_array":
             return self._screen.pixels(terms)
         self._screen.show(terms, self.metadata["render_fps"])
@@ -104,7 +109,8 @@ class RogueFisherEnv(BoatEnv):
     Truncated after 200 one-hour steps.
 
     ## Arguments
-    `chart` (a `Chart` or its file; Senegal by default), `traffic`, `render_mode`, and the fields of `RogueSettings`.
+    `chart` (a `Chart` or its file; Senegal by default), `traffic`, `render_mode`, `observers`,
+    `observer_weights`, and the fields of `RogueSettings`.
     """
 
     task = "rogue"
@@ -133,7 +139,8 @@ class FishingTripEnv(BoatEnv):
     2,000 twenty-minute steps.
 
     ## Arguments
-    `chart` (a `Chart` or its file; Senegal by default), `render_mode`, and the fields of `TripSettings`.
+    `chart` (a `Chart` or its file; Senegal by default), `render_mode`, `observers`, `observer_weights`, and
+    the fields of `TripSettings`.
     """
 
     task = "trip"

@@ -1,7 +1,8 @@
 """The batched world model that every face steps."""
 
 import os
-from collections.abc import Mapping
+import threading
+from collections.abc import Mapping, Sequence
 from dataclasses import astuple
 from typing import Any, NamedTuple
 
@@ -9,7 +10,8 @@ import numpy as np
 
 from darkwake.envs import rogue, trip, trip_settings
 from darkwake.envs.hull import BOAT
-from darkwake.envs.kernel import advance
+from darkwake.envs.kernel import advance, advance_in_parts, all_finite
+from darkwake.envs.observers import Observer, Watch
 from darkwake.envs.outfit import TRIP
 from darkwake.envs.records import as_records
 from darkwake.envs.rogue import RogueSettings, RogueTask
@@ -25,6 +27,12 @@ ChartSource = Chart | str | os.PathLike[str] | None
 
 _PADDING = 16
 """Spare columns. Without them, rows of 4,096 outcomes fall in one set of the processor's cache and evict each other."""
+_BOATS_A_THREAD = 512
+"""With fewer, waking a thread costs more than it saves."""
+_THREADS_IN_USE = threading.Lock()
+"""Numba's threads serve one caller at a time, and don't survive a fork. Whoever finds this taken steps alone."""
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=lambda: _THREADS_IN_USE.acquire(blocking=False))
 
 
 class Task(NamedTuple):
@@ -73,6 +81,8 @@ class World:
 
     A boat whose episode has ended starts another on its next step, or at once with `restart`. `max_steps` of 0 sets
     no limit. `traffic` is (hours, vessels, 2): hourly longitudes and latitudes for the rogue task to keep away from.
+    The readings of `observers` follow the task's own observations, and those that `observer_weights` names are reward
+    terms too.
     """
 
     def __init__(
@@ -83,6 +93,9 @@ class World:
         vessels: int = 1,
         max_steps: int = 0,
         traffic: np.ndarray | None = None,
+        observers: Sequence[Observer] = (),
+        observer_weights: Mapping[str, float] | None = None,
+        threads: int = 1,
     ) -> None:
         if worlds < 1 or vessels < 1:
             raise InputError(f"There must be at least one world and one vessel, not {worlds} and {vessels}.")
@@ -98,7 +111,17 @@ class World:
         else:
             self.step_h, self.waters, self.rogue_task = settings.step_h, waters_of(self.chart, settings), None
         self._state = self.sea, self.rogue_task, self.waters, self.boats, self.trips, vessels, self.weights, max_steps
-        self._started = False
+        self._started, self._vessels = False, vessels
+        self._parts = min(threads, worlds, self.size // _BOATS_A_THREAD)
+        self.watch = Watch(observers, self.chart, self.size) if observers else None
+        readings, paid = self.watch.names if self.watch else (), dict(observer_weights or {})
+        self.observation_names, self.term_names = self.task.observations + readings, self.task.terms + tuple(paid)
+        for name in {name for name in readings if (*self.task.terms, *self.observation_names).count(name) > 1}:
+            raise InputError(f"An observer's reading is named {name}, as another reading or a term is. Rename it.")
+        for name in (name for name, weight in paid.items() if name not in readings or not np.isfinite(weight)):
+            raise InputError(f"observer_weights: {name} needs a finite weight, and an observer among {readings}.")
+        self._paid = [self.observation_names.index(name) for name in paid]
+        self.observer_weights = np.array(list(paid.values()), np.float32)
 
     def _replayed(self, traffic: np.ndarray | None) -> np.ndarray:
         traffic = np.zeros((0, 0, 2)) if traffic is None else np.array(traffic, float, order="C")
@@ -110,7 +133,7 @@ class World:
     def _blank(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         return (
             np.empty((self.size, len(self.task.observations)), np.float32),
-            np.zeros((len(self.weights) + 1, self.size + _PADDING), np.float32),
+            np.empty((len(self.weights) + 1, self.size + _PADDING), np.float32),
             np.zeros((2, self.size), np.bool_),
         )
 
@@ -118,12 +141,25 @@ class World:
         """Start every boat afresh. A boat's luck depends on the seed and its place, not on how many there are."""
         self.boats["luck"] = np.random.default_rng(seed).integers(2**64, size=self.size, dtype=np.uint64)
         self.boats["ended"], self._started = True, True
-        return self.restart(self._blank()[0])
+        return self.restart(np.empty((self.size, len(self.observation_names)), np.float32))
 
     def restart(self, observations: np.ndarray) -> np.ndarray:
         """Start the boats whose episodes have ended, and replace their rows of `observations`."""
-        advance(*self._state, None, observations, *self._blank()[1:])
+        fresh = self.boats["ended"].copy()
+        advance(*self._state, None, observations, *self._blank()[1:], 0, self.size)
+        if self.watch is not None:
+            observations[fresh, len(self.task.observations) :] = self._read(self.watch, fresh, fresh)[fresh]
         return observations
+
+    def _read(self, watch: Watch, fresh: np.ndarray, moved: np.ndarray) -> np.ndarray:
+        return watch.read(self.boats, self.boats["steps"] * (3600 * self.step_h), fresh, moved)
+
+    def _watched(self, watch: Watch, step: Step) -> Step:
+        fresh = self.boats["steps"] == 0
+        observations = np.concatenate([step.observations, self._read(watch, fresh, np.ones_like(fresh))], axis=1)
+        terms = observations.T[self._paid] * ~fresh
+        rewards = step.rewards + self.observer_weights @ terms
+        return step._replace(observations=observations, rewards=rewards, terms=np.concatenate([step.terms, terms]))
 
     def step(self, actions: np.ndarray) -> Step:
         """Take (boats, 3) actions. Values beyond -1 and 1 are held to them."""
@@ -132,8 +168,16 @@ class World:
             raise ValueError(f"Actions must have shape {(self.size, 3)}: speed, helm and AIS. Got {actions.shape}.")
         if not self._started:
             raise RuntimeError("Call reset() before step().")
-        observations, outcomes, ends = self._blank()
-        if not advance(*self._state, actions, observations, outcomes, ends):
+        if not all_finite(actions):
             boat = np.flatnonzero(~np.isfinite(actions).all(axis=1))[0]
             raise ValueError(f"Actions must be finite, not NaN or infinite. Boat {boat} got {actions[boat]}.")
-        return Step(observations, outcomes[-1, :-_PADDING], ends[0], ends[1], outcomes[:-1, :-_PADDING])
+        observations, outcomes, ends = blank = self._blank()
+        if self._parts > 1 and _THREADS_IN_USE.acquire(blocking=False):
+            try:
+                advance_in_parts(self._parts, self.size // self._vessels, self._vessels, *self._state, actions, *blank)
+            finally:
+                _THREADS_IN_USE.release()
+        else:
+            advance(*self._state, actions, *blank, 0, self.size)
+        step = Step(observations, outcomes[-1, :-_PADDING], ends[0], ends[1], outcomes[:-1, :-_PADDING])
+        return step if self.watch is None else self._watched(self.watch, step)
