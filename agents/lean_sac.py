@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 from stable_baselines3 import SAC
+from stable_baselines3.common.buffers import ReplayBuffer
 from stable_baselines3.common.torch_layers import FlattenExtractor
-from stable_baselines3.common.type_aliases import ReplayBufferSamples
 from stable_baselines3.sac.policies import SACPolicy
 from torch import nn
 
@@ -28,6 +28,17 @@ class _Draw(NamedTuple):
     """The standard deviation times the noise."""
     tanh_slope: np.ndarray
     unclipped: np.ndarray
+
+
+class _Batch(NamedTuple):
+    """Transitions, each part as (values, samples)."""
+
+    observations: np.ndarray
+    actions: np.ndarray
+    next_observations: np.ndarray
+    rewards: np.ndarray
+    discounts: np.ndarray
+    """0 where the episode was terminated."""
 
 
 def _noise(actions: int, samples: int) -> np.ndarray:
@@ -64,17 +75,16 @@ class _Learner:
         log_density = -(0.5 * noise * noise + log_std + _HALF_LOG_TAU + np.log(tanh_slope + _SQUASH_FLOOR)).sum(axis=0)
         return _Draw(actions, log_density, spread, tanh_slope, log_std == free_log_std)
 
-    def update(self, batch: ReplayBufferSamples, gamma: float, target_entropy: float) -> dict[str, float]:
+    def update(self, batch: _Batch, target_entropy: float) -> dict[str, float]:
         """One step of the critics, the actor and the entropy weight. Gives their losses."""
-        seen, done, then, ended, reward = (part.numpy().T.astype(np.float32, order="C") for part in batch[:5])
-        discount = gamma if batch.discounts is None else batch.discounts.numpy().T
+        seen, done, then, reward, discount = batch
         samples, weight = seen.shape[1], math.exp(self.log_entropy_weight[0])
 
         noise, later_noise = _noise(*done.shape), _noise(*done.shape)
 
         later = self.draw(then, later_noise)
         later_value = self.targets.forward(np.concatenate([then, later.actions])).min(axis=0)
-        aim = reward + (1 - ended) * discount * (later_value - weight * later.log_density)
+        aim = reward + discount * (later_value - weight * later.log_density)
         error = self.critics.forward(np.concatenate([seen, done])) - aim
         self.critics.backward(error / samples)
         self.critic_adam.step(self.critics.flat, self.critics.gradient)
@@ -134,6 +144,20 @@ class LeanSAC(SAC):
     def _excluded_save_params(self) -> list[str]:
         return [*super()._excluded_save_params(), "_learner"]
 
+    def collect_rollouts(self, *arguments: Any, **named: Any) -> Any:
+        if self._learner is None:
+            return super().collect_rollouts(*arguments, **named)
+        # These networks have no training mode, and setting it on each layer takes longer than stepping the envs.
+        self.policy.__dict__["set_training_mode"] = lambda mode: None
+        try:
+            return super().collect_rollouts(*arguments, **named)
+        finally:
+            del self.policy.__dict__["set_training_mode"]
+
+    def _update_info_buffer(self, infos: list[dict[str, Any]], dones: np.ndarray | None = None) -> None:
+        told = [k for k, info in enumerate(infos) if info]
+        super()._update_info_buffer([infos[k] for k in told], None if dones is None else dones[told])
+
     def _sample_action(
         self, learning_starts: int, action_noise: Any = None, n_envs: int = 1
     ) -> tuple[np.ndarray, np.ndarray]:
@@ -143,6 +167,27 @@ class LeanSAC(SAC):
         seen, noise = np.asarray(self._last_obs, np.float32).T, _noise(self.action_space.shape[0], n_envs)
         actions = self._learner.draw(seen, noise).actions.T.copy()
         return self.policy.unscale_action(actions), actions
+
+    def _batch(self, buffer: ReplayBuffer, size: int) -> _Batch:
+        normaliser, discount = self._vec_normalize_env, np.float32(self.gamma)
+        if type(buffer) is ReplayBuffer and not buffer.optimize_memory_usage:  # as `sample`, in a third of the time
+            rows = np.random.randint(buffer.size(), size=size) * buffer.n_envs  # noqa: NPY002 (SB3 seeds this stream)
+            rows += np.random.randint(buffer.n_envs, size=size)  # noqa: NPY002
+            stores = buffer.observations, buffer.actions, buffer.next_observations, buffer.dones, buffer.timeouts
+            seen, done, then, ended, cut, reward = (
+                store.reshape(buffer.buffer_size * buffer.n_envs, -1).take(rows, axis=0)
+                for store in (*stores, buffer.rewards)
+            )
+            ended = ended * (1 - cut)
+            if normaliser is not None:
+                seen, then = (np.asarray(normaliser.normalize_obs(each)) for each in (seen, then))
+                reward = normaliser.normalize_reward(reward)
+        else:
+            drawn = buffer.sample(size, env=normaliser)
+            seen, done, then, ended, reward = (part.numpy() for part in drawn[:5] if part is not None)
+            discount = discount if drawn.discounts is None else drawn.discounts.numpy()
+        parts = seen, done, then, reward, discount * (1 - ended)
+        return _Batch(*(part.T.astype(np.float32, order="C") for part in parts))
 
     def train(self, gradient_steps: int, batch_size: int = 64) -> None:
         if self._learner is None and self._is_plain():
@@ -154,8 +199,7 @@ class LeanSAC(SAC):
         self._update_learning_rate([optimiser for optimiser in optimisers if optimiser is not None])
         critics, targets, losses = self._learner.critics.flat, self._learner.targets.flat, []
         for step in range(gradient_steps):
-            batch = self.replay_buffer.sample(batch_size, env=self._vec_normalize_env)
-            losses.append(self._learner.update(batch, self.gamma, float(self.target_entropy)))
+            losses.append(self._learner.update(self._batch(self.replay_buffer, batch_size), float(self.target_entropy)))
             if step % self.target_update_interval == 0:
                 targets += self.tau * (critics - targets)
         self._n_updates += gradient_steps

@@ -10,6 +10,7 @@ from stable_baselines3 import SAC
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.vec_env import VecEnv, VecNormalize
+from threadpoolctl import threadpool_limits
 from torch.utils.tensorboard import SummaryWriter
 
 from darkwake.agents.checkpoints import load_checkpoint, policy_of, save_checkpoint
@@ -46,7 +47,7 @@ def make_sac(chart: Chart, env: Settings, sac: SacSettings, seed: int, device: s
     """A fresh model on a vector env of the task."""
     if isinstance(env, TripSettings):
         env = replace(env, underway_share=max(env.underway_share, 0.8))  # or every boat would be outbound at once
-    boats = BoatVecEnv(task_name(env), sac.envs, chart, env, max_episode_steps=sac.episode_steps)
+    boats = BoatVecEnv(task_name(env), sac.envs, chart, env, max_episode_steps=sac.episode_steps, term_infos=False)
     venv: VecEnv = boats
     if isinstance(env, RogueSettings) and sac.shaping:
         venv = RogueShaping(boats, env)
@@ -81,7 +82,8 @@ def lean_torch(sac: SacSettings) -> Iterator[None]:
     torch.set_num_threads(1 if max(sac.layers) <= 128 else threads)
     torch.distributions.Distribution.set_default_validate_args(False)
     try:
-        yield
+        with threadpool_limits(torch.get_num_threads(), "blas"):
+            yield
     finally:
         torch.set_num_threads(threads)
         torch.distributions.Distribution.set_default_validate_args(checks)
