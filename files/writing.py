@@ -1,65 +1,136 @@
 """Results appear whole or not at all, and replace an earlier one only on request."""
 
+import errno
 import os
-import tempfile
-from collections.abc import Iterator
+import shutil
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from darkwake.files.errors import InputError
+from darkwake.files.staging import NEW, PREFIX, staging, switch, sync
+
+_NO_ROOM = {errno.ENOSPC, errno.EDQUOT, errno.EFBIG}
+
+
+class _NotWritten(InputError):
+    """Raised from the system's error."""
 
 
 def check_free(path: str | os.PathLike[str], *, overwrite: bool) -> None:
     """Refuse a path that holds something already. Call it before long work, so that the refusal is quick."""
     path = Path(path)
-    taken = any(path.iterdir()) if path.is_dir() else path.exists()
+    if path.is_dir():
+        taken = any(entry.exists() and not entry.name.startswith(PREFIX) for entry in path.iterdir())
+    else:
+        taken = path.exists()
     if taken and not overwrite:
         raise InputError(f"{path} exists already. Choose another --out, or pass --overwrite to replace it.")
 
 
 @contextmanager
-def _staging(path: Path) -> Iterator[Path]:
-    """A scratch folder beside `path`: on the same disk, so that a rename moves its contents at once."""
+def _writing(path: Path, folder: Path) -> Iterator[Path]:
+    """An empty folder within `folder`, so on the same disk. A failure to write is told as one to write `path`."""
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        scratch = tempfile.TemporaryDirectory(prefix=".darkwake-", dir=path.parent)
-    except OSError as error:
-        raise InputError(f"Can't write {path}: {error.strerror}. Choose another --out.") from error
-    with scratch as name:
-        yield Path(name)
+        folder.mkdir(parents=True, exist_ok=True)
+        with staging(folder) as stage:
+            (stage / NEW).mkdir()
+            yield stage / NEW
+    except (OSError, _NotWritten) as error:
+        cause = error.__cause__ if isinstance(error, _NotWritten) else error  # That one named a scratch path.
+        assert isinstance(cause, OSError)
+        if cause.errno in _NO_ROOM:
+            remedy = "Nothing was replaced. Make room, or choose another --out."
+        elif cause.errno == errno.EROFS or _is_about(cause, folder):
+            remedy = "Choose another --out."
+        else:
+            raise
+        raise _NotWritten(f"Can't write {path}: {os.strerror(cause.errno or 0)}. {remedy}") from cause
+
+
+def _is_about(error: OSError, folder: Path) -> bool:
+    """Whether it was the output that failed, and not something that the caller read meanwhile."""
+    if not isinstance(error.filename, str | os.PathLike):
+        return False
+    return PREFIX in str(error.filename) or folder.is_relative_to(error.filename)
+
+
+def _sync_all(fresh: Path) -> None:
+    for path in (*fresh.rglob("*"), fresh):
+        sync(path)
+
+
+def _put_in_place(fresh: Path, names: Collection[str], obsolete: Collection[str]) -> None:
+    """Move the named entries from a stage to the folder that holds it, and take the obsolete ones out, all at once."""
+    folder = fresh.parent.parent
+    _sync_all(fresh)
+    for name in names:
+        if (folder / name).is_file() and (fresh / name).is_file():
+            shutil.copymode(folder / name, fresh / name)  # A result that was kept private stays so.
+    gone = [name for name in obsolete if name not in names and os.path.lexists(folder / name)]
+    if len(names) == 1 and not gone and (fresh / min(names)).is_file() and not (folder / min(names)).is_dir():
+        (fresh / min(names)).replace(folder / min(names))
+        sync(folder)
+    else:
+        switch(fresh.parent, [*names, *gone])
+
+
+@contextmanager
+def new_files(
+    paths: Sequence[str | os.PathLike[str]], *, overwrite: bool = False, obsolete: Collection[str] = ()
+) -> Iterator[list[Path]]:
+    """Yield a scratch path for each file of one folder. They appear together, if the block ends without an error.
+
+    Files of that folder whose names are `obsolete` go in the same step.
+    """
+    targets = [Path(path) for path in paths]
+    folder = targets[0].parent
+    if any(path.parent != folder for path in targets):
+        raise ValueError("Files that appear together must be in one folder.")
+
+    def check() -> None:
+        for path in targets:
+            if path.is_dir():
+                raise InputError(f"{path} is a folder. Give a file name.")
+            check_free(path, overwrite=overwrite)
+
+    check()
+    with _writing(targets[0], folder.absolute()) as fresh:
+        yield [fresh / path.name for path in targets]
+        check()  # Another run may have finished meanwhile.
+        _put_in_place(fresh, [path.name for path in targets], obsolete)
 
 
 @contextmanager
 def new_file(path: str | os.PathLike[str], *, overwrite: bool = False) -> Iterator[Path]:
     """Yield a scratch path with the same name, which becomes `path` if the block ends without an error."""
-    path = Path(path)
-    if path.is_dir():
-        raise InputError(f"{path} is a folder. Give a file name.")
-    check_free(path, overwrite=overwrite)
-    with _staging(path) as scratch:
-        yield scratch / path.name
-        (scratch / path.name).replace(path)
+    with new_files([path], overwrite=overwrite) as (scratch,):
+        yield scratch
 
 
 @contextmanager
-def new_folder(path: str | os.PathLike[str], *, overwrite: bool = False) -> Iterator[Path]:
-    """Yield a scratch folder, whose contents move to `path` if the block ends without an error.
+def new_folder(
+    path: str | os.PathLike[str], *, overwrite: bool = False, obsolete: Collection[str] = ()
+) -> Iterator[Path]:
+    """Yield a scratch folder, whose contents move to `path` together if the block ends without an error.
 
-    Overwriting replaces only the entries that are written again: a user's other files in the folder stay.
+    Overwriting replaces the entries that are written again, and in the same step removes those whose names are
+    `obsolete`. A user's other files in the folder stay.
     """
     path = Path(path).absolute()
     if path.exists() and not path.is_dir():
         raise InputError(f"{path} is a file. Give a folder name.")
     check_free(path, overwrite=overwrite)
-    with _staging(path) as scratch:
-        fresh = scratch / "new"
-        fresh.mkdir()
+    with _writing(path, path if path.exists() else path.parent) as fresh:
         yield fresh
-        if not path.exists():
+        check_free(path, overwrite=overwrite)
+        names = sorted(entry.name for entry in fresh.iterdir())
+        if fresh.parent.parent == path:
+            _put_in_place(fresh, names, obsolete)
+        elif path.exists():  # It was made meanwhile.
+            with staging(path) as stage:
+                _put_in_place(fresh.rename(stage / NEW), names, obsolete)
+        else:
+            _sync_all(fresh)
             fresh.rename(path)
-            return
-        for entry in list(fresh.iterdir()):
-            target = path / entry.name
-            if target.is_dir():
-                target.rename(scratch / f"old-{entry.name}")
-            entry.replace(target)
+            sync(path.parent)
