@@ -56,6 +56,12 @@ def rank(
     model: Model = None,
     method: Annotated[MethodName, typer.Option(help="likelihood and rules are baselines.")] = MethodName.ratio,
     licences: Annotated[Path | None, typer.Option(help="Who may fish: vessel, valid from, valid to.")] = None,
+    home_flag: Annotated[
+        list[str] | None,
+        typer.Option(metavar="STATE", help="Another flag that is not foreign, such as GM. Repeatable."),
+    ] = None,
+    activity_model: Annotated[Path | None, typer.Option(help="From activity train. Bundled by default.")] = None,
+    gear_model: Annotated[Path | None, typer.Option(help="From gear train. Bundled by default.")] = None,
     coverage: Annotated[Path | None, typer.Option(help="The periods that the export covers: from, to.")] = None,
     labels: Annotated[Path | None, typer.Option(help="Confirmed cases, for precision and recall.")] = None,
     since: Annotated[str | None, typer.Option(metavar="TIME", help="Score only what happened from then (UTC).")] = None,
@@ -70,7 +76,10 @@ def rank(
     from darkwake import scoring
 
     options = scoring.RankOptions(
-        method.value, licences, coverage, labels, since, as_of, tuple(ship_type or ()), tuple(mute or ()), shortlist
+        *(method.value, licences, coverage, labels, since, as_of, tuple(ship_type or ()), tuple(mute or ()), shortlist),
+        home_flags=tuple(home_flag or ()),
+        activity_model=activity_model,
+        gear_model=gear_model,
     )
     _summarise(scoring.rank(tracks, out, model, options, read_options, report=report, overwrite=overwrite), out)
 

@@ -1,6 +1,7 @@
 """Values on a longitude-latitude grid: as a GeoTIFF that `map build --effort` takes, and as a heat map over land."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,7 @@ from darkwake.maps.sources import StrPath
 from darkwake.maps.world import world_land
 
 COLOURS, SEA, LAND, COAST = "magma_r", "#eef4f8", "#d9d4c7", "#8d8777"
+_FORMAT = {"driver": "GTiff", "tiled": True, "interleave": "band", "compress": "deflate", "sparse_ok": True}
 _TILE = 256
 _DECADES = 4
 _PANEL_INCHES = (8.0, 4.4, 3.6)
@@ -44,6 +46,18 @@ def grid_around(lon: np.ndarray, lat: np.ndarray, cell_deg: float) -> tuple[Grid
     return Grid(west, south, cell_deg, int(column.max()) + 1, int(row.max()) + 1), row, column
 
 
+def _tiles(layer: Any) -> Iterator[tuple[Window, np.ndarray]]:
+    """Only those that hold something, so that a fine grid of the world needs little memory or time."""
+    cells = sparse.coo_array(layer)
+    rows, columns = cells.shape
+    down = rows - 1 - cells.row.astype(np.int64)
+    north_up = sparse.csr_array((cells.data, (down, cells.col)), cells.shape, np.float32)
+    for place in np.unique(down // _TILE * columns + cells.col // _TILE):
+        top, left = (_TILE * int(count) for count in divmod(place, columns))
+        tile = north_up[top : top + _TILE, left : left + _TILE].toarray()
+        yield Window(left, top, *tile.shape[::-1]), tile
+
+
 def write_geotiff(path: StrPath, grid: Grid, bands: Any, *, unit: str = "h") -> None:
     """Write a layer, or a mapping of layers by name, straight to `path`: take that from `new_file` or `new_folder`.
 
@@ -51,33 +65,19 @@ def write_geotiff(path: StrPath, grid: Grid, bands: Any, *, unit: str = "h") -> 
     `map build --effort` adds the bands up, and takes one whose name starts like `2024-03` for that month.
     """
     named = bands if isinstance(bands, Mapping) else {"": bands}
-    with rasterio.open(
-        path,
-        "w",
-        driver="GTiff",
-        width=grid.columns,
-        height=grid.rows,
-        count=len(named),
-        dtype="float32",
-        crs="EPSG:4326",
-        transform=rasterio.Affine(grid.cell_deg, 0, grid.west, 0, -grid.cell_deg, grid.north),
-        tiled=True,
-        interleave="band",
-        compress="deflate",
-        sparse_ok=True,
-        bigtiff="if_safer",
-    ) as raster:
-        for band, (name, layer) in enumerate(named.items(), 1):
-            raster.set_band_description(band, name)
-            raster.set_band_unit(band, unit)
-            # Only tiles that hold something are written, so a fine grid of the world needs little memory or time.
-            cells = sparse.coo_array(layer)
-            down, across = grid.rows - 1 - cells.row.astype(np.int64), cells.col
-            north_up = sparse.csr_array((cells.data, (down, across)), grid.shape)
-            for place in np.unique(down // _TILE * grid.columns + across // _TILE):
-                top, left = (_TILE * int(count) for count in divmod(place, grid.columns))
-                tile = north_up[top : top + _TILE, left : left + _TILE].toarray()
-                raster.write(tile.astype(np.float32), band, window=Window(left, top, *tile.shape[::-1]))
+    shape = {"width": grid.columns, "height": grid.rows, "count": len(named), "dtype": "float32"}
+    place = {
+        "crs": "EPSG:4326",
+        "transform": rasterio.Affine(grid.cell_deg, 0, grid.west, 0, -grid.cell_deg, grid.north),
+    }
+    with rasterio.MemoryFile() as memory:  # GDAL can keep quiet about a full disk.
+        with memory.open(**_FORMAT, **shape, **place) as raster:
+            for band, (name, layer) in enumerate(named.items(), 1):
+                raster.set_band_description(band, name)
+                raster.set_band_unit(band, unit)
+                for window, tile in _tiles(layer):
+                    raster.write(tile, band, window=window)
+        Path(path).write_bytes(memory.getbuffer())
 
 
 def log_scale(*layers: np.ndarray) -> Normalize:

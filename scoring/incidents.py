@@ -6,21 +6,20 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import shapely
 
 from darkwake.envs.rogue import ON_GROUND
 from darkwake.maps import Chart
 from darkwake.maps.outlines import EARTH_RADIUS_NM, on_sphere
 from darkwake.scoring.evidence import TOP_KN
-from darkwake.scoring.ranker import Ranker
 from darkwake.scoring.setting import Setting
-from darkwake.scoring.work import WORK_H, at_work, declared_other
 
+FOREIGN = "foreign_fishing"
 KINDS = {
     "dark_at_border": "Apparently went dark to enter the zone",
     "dark_in_zone": "Apparently went dark to fish",
     "dark_at_closed_area": "Apparently went dark to enter a closed area",
     "unlicensed_fishing": "Apparently fished in the zone without a licence",
+    FOREIGN: "Apparently fished in the zone under a foreign flag",
     "closed_area_fishing": "Apparently fished in a closed area",
     "shared_id": "Its id is apparently used by several hulls at once",
 }
@@ -37,20 +36,19 @@ COLUMNS = [
     "open",
     "score",
     "reason",
+    "fishing_h",
+    "gear",
 ]
-OPEN_WATCH_H, OPEN_INSPECT_H = WORK_H, 3 * WORK_H
-"""Hours of apparent fishing in forbidden waters, with AIS on, that earn each tier."""
-_HARBOUR_NM = 3.0
-_BREAK_H = 24.0
 
 
-def _table(setting: Setting, first: np.ndarray, last: np.ndarray, **columns: object) -> pd.DataFrame:
+def incidents_between(setting: Setting, first: np.ndarray, last: np.ndarray, **columns: object) -> pd.DataFrame:
     """Incidents that run from one row of the batch to another; a `last` of -1 leaves one open."""
     batch, ended = setting.batch, np.where(last >= 0, 1.0, np.nan)
     table = pd.DataFrame({"track": setting.track[first], "start_s": batch.time_s[first], "end_s": batch.time_s[last]})
     table = table.assign(start_lon=batch.lon[first], start_lat=batch.lat[first], open=last < 0)
     table = table.assign(end_lon=batch.lon[last] * ended, end_lat=batch.lat[last] * ended)
-    return table.assign(hours=(table["end_s"] - table["start_s"]) / 3600).assign(**columns)[COLUMNS]
+    table = table.assign(hours=(table["end_s"] - table["start_s"]) / 3600, fishing_h=np.nan, gear="")
+    return table.assign(**columns)[COLUMNS]
 
 
 @lru_cache(maxsize=4)
@@ -123,44 +121,9 @@ def dark_incidents(setting: Setting, chart: Chart, spells: pd.DataFrame, evidenc
         steaming_share=evidence["steaming_share_inside"].to_numpy(),
     )
     kept = {name: spells[name].to_numpy() for name in ("end_s", "hours", "score")}
-    return _table(setting, first, last, **kept, kind=kind, reason=[_reason(told) for told in figures.itertuples()])
-
-
-def _open_fishing(setting: Setting, rows: np.ndarray, ranker: Ranker, kind: str, where: str) -> pd.DataFrame:
-    """Runs of these rows that add up to hours of work."""
-    batch = setting.batch
-    breaks = (np.diff(setting.track[rows], prepend=-1) != 0) | (
-        np.diff(batch.time_s[rows], prepend=0) > _BREAK_H * 3600
+    return incidents_between(
+        setting, first, last, **kept, kind=kind, reason=[_reason(told) for told in figures.itertuples()]
     )
-    run = np.cumsum(breaks) - 1
-    first, last = rows[breaks], rows[np.roll(breaks, -1)]
-    hours = np.bincount(run, setting.hours[rows])
-    kept = hours >= OPEN_WATCH_H
-    watch, inspect = ranker.thresholds["watch"], ranker.thresholds["inspect"]
-    score = watch + (inspect - watch) * np.log(hours[kept] / OPEN_WATCH_H) / np.log(OPEN_INSPECT_H / OPEN_WATCH_H)
-    reason = [f"{_time(each)} of apparent fishing {where}, with AIS on" for each in hours[kept]]
-    return _table(setting, first[kept], last[kept], kind=kind, score=score, reason=reason)
-
-
-def open_incidents(
-    setting: Setting, chart: Chart, ranker: Ranker, unlicensed: np.ndarray, since_s: float
-) -> list[pd.DataFrame]:
-    """Apparent fishing in plain sight, which no lawful policy does and no rogue one either. It is found by rule."""
-    batch, margin_nm = setting.batch, 3.0 if chart.approximate else 1.0
-    judged = ~declared_other(setting)[setting.track] & (batch.time_s >= since_s)
-    in_zone = at_work(setting, judged & unlicensed & (setting.border_nm < -margin_nm))
-    closed = at_work(setting, judged & (setting.closed_nm < -1))
-    # Another state's licence may hold in a joint or disputed area.
-    shared = shapely.union_all([area.outline for area in chart.areas if area.kind in ("joint", "disputed")])
-    in_zone = in_zone[~shapely.contains_xy(shared, chart.grid.unwrap(batch.lon[in_zone]), batch.lat[in_zone])]
-    in_zone, closed = (
-        rows[chart.grid.at(chart.shore_nm, batch.lon[rows], batch.lat[rows]) > _HARBOUR_NM]
-        for rows in (in_zone, closed)
-    )
-    return [
-        _open_fishing(setting, in_zone, ranker, "unlicensed_fishing", "inside the zone, without a listed licence"),
-        _open_fishing(setting, closed, ranker, "closed_area_fishing", "in a closed area"),
-    ]
 
 
 def identity_incidents(setting: Setting, since_s: float) -> pd.DataFrame:
@@ -173,5 +136,5 @@ def identity_incidents(setting: Setting, since_s: float) -> pd.DataFrame:
         f"identity: apparently {count} hulls use this id, some at the same time"
         for count in second["vessel_id"].map(hulls.size())
     ]
-    table = _table(setting, first, last, kind="shared_id", score=np.nan, reason=reason)
+    table = incidents_between(setting, first, last, kind="shared_id", score=np.nan, reason=reason)
     return table[table["end_s"] >= since_s]

@@ -34,6 +34,12 @@ class RankOptions(Strict):
     """Vessel ids to list as not scored."""
     shortlist: int = 25
     """The most vessels that the report draws."""
+    home_flags: tuple[str, ...] = ()
+    """States whose vessels are not foreign in the zone, beside the chart's own, as ISO codes."""
+    activity_model: str | os.PathLike[str] | None = None
+    """From `darkwake activity train`, in place of the bundled one."""
+    gear_model: str | os.PathLike[str] | None = None
+    """From `darkwake gear train`, in place of the bundled one."""
 
     def __post_init__(self) -> None:
         self.require(self.method in METHODS, f"the method is one of {', '.join(METHODS)}")
@@ -50,7 +56,8 @@ class Ranking:
     `dark_now_h` (the length so far of an open, unexplained silence that began on the chart; else NaN)."""
     incidents: pd.DataFrame
     """`vessel_id`, `name`, `hull`, `kind` (of `incidents.KINDS`), `tier`, `score`, `start`, `end`, `hours`, `open`,
-    `start_lon`, `start_lat`, `end_lon`, `end_lat` (NaN while open) and `reason`."""
+    `start_lon`, `start_lat`, `end_lon`, `end_lat` (NaN while open), `reason`, and for fishing with AIS on
+    `fishing_h` and `gear`."""
     silences: pd.DataFrame
     """Every silence of three hours or more: `vessel_id`, `hull`, `start`, `end`, `hours`, `unexplained_h`, `open`,
     `cause` (of `tracks.silences.CAUSES`, or empty) and `score` (NaN if it was not judged)."""
@@ -62,3 +69,6 @@ class Ranking:
     """Plain values: `darkwake`, `created`, `inputs`, `rows`, `period`, `settings`, `model`, `thresholds`,
     `false_alarms_per_1000_days`, `notes`, and `labels` if some were given."""
     run: Run
+    fishing: pd.DataFrame | None = None
+    """The stretches of apparent fishing with AIS on that make up incidents: `vessel_id`, `hull`, `kind`, `start`,
+    `end`, `fishing_h`, and the `lon` and `lat` of their first position."""

@@ -1,6 +1,6 @@
 """From scored batches to the tables that an analyst reads."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -100,15 +100,14 @@ def silence_table(silences: pd.DataFrame) -> pd.DataFrame:
 def incident_table(incidents: pd.DataFrame, tracks: pd.DataFrame, ranker: Ranker | None) -> pd.DataFrame:
     places = ["start_lon", "start_lat", "end_lon", "end_lat"]
     incidents = _dated(incidents).astype(
-        dict.fromkeys([*places, "score", "hours"], float) | {"open": bool, "reason": "str"}
+        dict.fromkeys([*places, "score", "hours", "fishing_h"], float) | {"open": bool, "reason": "str", "gear": "str"}
     )
     incidents["name"] = incidents["vessel_id"].map(tracks.groupby("vessel_id")["name"].first())
     incidents["tier"] = ranker.tiers(incidents["score"].to_numpy()) if ranker else "none"
-    incidents = incidents.round({"score": 3, "hours": 1} | dict.fromkeys(places, 5))
+    incidents = incidents.round({"score": 3, "hours": 1, "fishing_h": 1} | dict.fromkeys(places, 5))
     columns = ["vessel_id", "name", "hull", "kind", "tier", "score", "start", "end", "hours", "open", *places, "reason"]
-    return incidents.sort_values(["score", "vessel_id", "start"], ascending=[False, True, True], ignore_index=True)[
-        columns
-    ]
+    incidents = incidents[[*columns, "fishing_h", "gear"]]
+    return incidents.sort_values(["score", "vessel_id", "start"], ascending=[False, True, True], ignore_index=True)
 
 
 def _reasons(incidents: pd.DataFrame) -> pd.Series:
@@ -156,3 +155,13 @@ def vessel_table(
     columns = ["rank", "vessel_id", "score", "tier", "reasons", "name", "flag", "ship_type", "percentile", "incidents"]
     vessels = vessels.round({"score": 4, "percentile": 1, "dark_now_h": 1, "last_lon": 5, "last_lat": 5})
     return vessels[[*columns, "first_seen", "last_seen", "last_lon", "last_lat", "dark_now_h"]]
+
+
+def whole_tables(parts: list[Tables], ranker: Ranker | None) -> dict[str, Any]:
+    """The tables of a `Ranking`, by their names there, from those of every batch."""
+    hulls, found, silences, steps = (
+        None if tables[0] is None else pd.concat(tables, ignore_index=True) for tables in zip(*parts, strict=True)
+    )
+    incidents, silences = incident_table(found, hulls, ranker), silence_table(silences)
+    vessels = vessel_table(hulls, incidents, silences, ranker)
+    return {"vessels": vessels, "incidents": incidents, "silences": silences, "steps": steps}

@@ -51,7 +51,22 @@ def declared_other(setting: Setting) -> np.ndarray:
     return setting.batch.tracks["ship_type"].isin(NOT_FISHING).to_numpy()
 
 
-def no_fisher(setting: Setting) -> np.ndarray:
+class Detectors:
+    @classmethod
+    def load(cls, activity: object, gear: object) -> "Detectors":
+        return cls()
+
+
+class Work:
+    def __init__(self, setting: Setting, detectors: Detectors, among: np.ndarray, least_h: float) -> None:
+        self.fishing, self.hours = np.zeros(len(among), bool), setting.hours
+        self.fishing[at_work(setting, among)] = True
+
+    def gears(self, tracks: np.ndarray) -> list[str]:
+        return ["unknown"] * len(tracks)
+
+
+def no_fisher(setting: Setting, detectors: Detectors) -> np.ndarray:
     """For each track: whether it is declared as another kind of ship, and never works as a disguised fisher would."""
     other = declared_other(setting)
     rows = at_work(setting, other[setting.track])
