@@ -66,15 +66,18 @@ WORKED_OUT = 0.4
 def draw_boat(waters: Waters, boat: Record, trip: Record) -> None:
     rules = waters.rules[0]
     trip.role, trip.gear = pick(boat, waters.role_shares), pick(boat, waters.gear_shares)
-    trip.top_kn = (
-        around(boat, 1.3 * rules.speed_kn, 0.25) if trip.role == PASSAGE else around(boat, rules.speed_kn, 0.15)
-    )
-    trip.gear_kn = min(around(boat, waters.gears[trip.gear].speed_kn, 0.18), 0.55 * trip.top_kn)
-    trip.hold_h, trip.tank_h = around(boat, rules.hold_h, 0.4), around(boat, rules.fuel_h, 0.25)
+    gear = waters.gears[trip.gear]
+    if trip.role == PASSAGE:
+        trip.top_kn = around(boat, 1.3 * rules.speed_kn, 0.25)
+    else:
+        trip.top_kn = around(boat, rules.speed_kn * gear.pace, 0.15)
+    trip.gear_kn = min(around(boat, gear.speed_kn, gear.speed_spread), 0.55 * trip.top_kn)
+    trip.hold_h = around(boat, rules.hold_h * gear.endurance, 0.4)
+    trip.tank_h = around(boat, rules.fuel_h * gear.endurance, 0.25)
     trip.caution_nm = min(around(boat, rules.caution_nm, 0.9), 10 * rules.caution_nm)
     trip.secrecy = min(uniform(boat, 0.4, 1.6), 1.0) if trip.role == DARK_FISHER else 0.0
     trip.patience = around(boat, 1.0, 0.5)
-    trip.rest_h = max(uniform(boat, -4.0, 9.0), 0.0)
+    trip.rest_h = max(uniform(boat, -4.0, 9.0), 0.0) * gear.resting
     trip.deepest_m = around(boat, 600.0, 0.7)
     trip.licensed = trip.role == LICENSED or trip.role == DARK_FISHER or trip.role == CLOSED_ROGUE
     trip.poacher = trip.role == BORDER_ROGUE or trip.role == CLOSED_ROGUE

@@ -1,10 +1,11 @@
 """The trip task: what the boat sees, what its actions mean, and what it is paid."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from darkwake.envs.chance import around, happens, normal
+from darkwake.envs.chance import around, happens, normal, uniform
 from darkwake.envs.hull import held, put, room_for, run_deg, sail, sound
 from darkwake.envs.outfit import WORKED_OUT, limit_nm, move_on, plot_course, sail_again, set_goal
 from darkwake.envs.records import Record, inlined
@@ -56,6 +57,19 @@ DRIFT_KN = 0.35
 """The median speed of a boat that is stopped at sea."""
 
 
+class Move(NamedTuple):
+    """What a boat did in one step, which its state at the end no longer shows."""
+
+    helm: float
+    speed_kn: float
+    """Through the water."""
+    way_nm: float
+    """To its goal, at the start."""
+    limit_nm: float
+    """To forbidden waters, at the start."""
+    idle: bool
+
+
 @inlined
 def speed_of(throttle: float, gear_kn: float, top_kn: float) -> float:
     """-1 stops, 0 is the gear's speed and 1 is top speed. The throttle is finest around the gear's speed."""
@@ -63,7 +77,25 @@ def speed_of(throttle: float, gear_kn: float, top_kn: float) -> float:
 
 
 @inlined
-def _soft(value: float) -> float:
+def turn_of(helm: float, rules: Record) -> float:
+    """Degrees in one step. The helm is finest around amidships."""
+    return helm * abs(helm) * rules.turn_deg_per_h * rules.step_h
+
+
+@inlined
+def burn_rate(speed_kn: float, top_kn: float) -> float:
+    """Fuel used, from a third at rest to 1 at top speed."""
+    return (1 + 2 * (speed_kn / top_kn) ** 3) / 3
+
+
+@inlined
+def gear_grip(speed_kn: float, gear_kn: float) -> float:
+    """How well the gear fishes at a speed: 1 at its own."""
+    return math.exp(-(((speed_kn - gear_kn) / (0.5 + 0.2 * gear_kn)) ** 2))
+
+
+@inlined
+def soft(value: float) -> float:
     return value / (1 + abs(value))
 
 
@@ -95,12 +127,12 @@ def observe(sea: Sea, waters: Waters, boat: Record, trip: Record, seen: np.ndarr
     ground, then, fishing = trip.ground, trip.next_ground, not trip.homebound
     seen[GOAL_BEARING] = _bearing(boat, trip.steer_lon, trip.steer_lat)
     seen[GOAL_AHEAD] = sin_cos(180 * seen[GOAL_BEARING])[1]
-    seen[GOAL_WAY] = _soft(trip.way_nm / 4)
+    seen[GOAL_WAY] = soft(trip.way_nm / 4)
     seen[GROUND_OFFSET] = min(_ground_offset(boat, trip), 2.0) - 1 if fishing else 1.0
-    seen[GROUND_RADIUS] = fishing * _soft(ground.radius_nm / 6)
+    seen[GROUND_RADIUS] = fishing * soft(ground.radius_nm / 6)
     seen[GROUND_YIELD] = fishing * ground.richness * ground.stock
     seen[NEXT_BEARING] = fishing * _bearing(boat, then.lon, then.lat)
-    seen[NEXT_RANGE] = fishing * _soft(range_nm(boat.lon, boat.lat, then.lon, then.lat) / 20)
+    seen[NEXT_RANGE] = fishing * soft(range_nm(boat.lon, boat.lat, then.lon, then.lat) / 20)
     seen[NEXT_YIELD] = fishing * then.richness
 
     here_nm = limit_nm(sea, waters, trip, boat.lon, boat.lat)
@@ -109,20 +141,20 @@ def observe(sea: Sea, waters: Waters, boat: Record, trip: Record, seen: np.ndarr
     north = here_nm - limit_nm(sea, waters, trip, boat.lon, north_lat)
     near = math.exp(-abs(here_nm) / 20)
     limit_bearing = _off_bow(boat, east, north)
-    seen[LIMIT_NEAR], seen[LIMIT_FAR] = _soft(here_nm / 2), _soft(here_nm / 20)
+    seen[LIMIT_NEAR], seen[LIMIT_FAR] = soft(here_nm / 2), soft(here_nm / 20)
     seen[LIMIT_BEARING], seen[LIMIT_AHEAD] = near * limit_bearing, near * sin_cos(180 * limit_bearing)[1]
-    seen[BORDER], seen[SHORE] = _soft(boat.border_nm / 20), _soft(boat.clear_cells / 4)
+    seen[BORDER], seen[SHORE] = soft(boat.border_nm / 20), soft(boat.clear_cells / 4)
 
     seen[SPEED] = held(2 * boat.speed_kn / trip.top_kn - 1)
     seen[TOP_SPEED], seen[GEAR_SPEED] = held(trip.top_kn / 10 - 1), held(trip.gear_kn / 3 - 1)
     seen[HOLD], seen[FUEL_LEFT] = held(trip.hold), held(trip.fuel_h / trip.tank_h)
     seen[HOMEBOUND], seen[IDLE] = trip.homebound, trip.idle_h > 0
-    seen[CAUTION], seen[LICENSED], seen[POACHER] = _soft(trip.caution_nm / 3), trip.licensed, trip.poacher
+    seen[CAUTION], seen[LICENSED], seen[POACHER] = soft(trip.caution_nm / 3), trip.licensed, trip.poacher
     seen[SECRET], seen[RISK], seen[AIS] = fishing and ground.secret, risk(trip, here_nm), boat.ais_on
 
 
 @inlined
-def _steer(sea: Sea, waters: Waters, boat: Record, trip: Record, throttle: float, turn_deg: float) -> float:
+def steer(sea: Sea, waters: Waters, boat: Record, trip: Record, throttle: float, turn_deg: float) -> float:
     """Move the boat as ordered, as far as its work, the sea and the land allow. Gives its speed through the water."""
     rules = waters.rules[0]
     row, column = cell_of(sea.grid, boat.lon, boat.lat)
@@ -132,7 +164,8 @@ def _steer(sea: Sea, waters: Waters, boat: Record, trip: Record, throttle: float
     if trip.idle_h > 0:
         speed_kn = min(speed_kn, around(boat, DRIFT_KN, 0.8))
     # A slow boat has little steerage way, and its course over the ground wanders.
-    course_deg = boat.course_deg + turn_deg + normal(boat) * (4 + 55 / (1 + speed_kn * speed_kn / 2))
+    yaw_deg = (4 + 55 / (1 + speed_kn * speed_kn / 2)) * waters.gears[trip.gear].yaw
+    course_deg = boat.course_deg + turn_deg + normal(boat) * yaw_deg
 
     sine, cosine = sin_cos(wrap_deg(course_deg))
     east_kn, north_kn = speed_kn * sine + conditions.current_east_kn, speed_kn * cosine + conditions.current_north_kn
@@ -169,7 +202,7 @@ def _fish(sea: Sea, waters: Waters, boat: Record, trip: Record, working: float, 
 
 
 @inlined
-def _dock(sea: Sea, waters: Waters, boat: Record, trip: Record) -> bool:
+def dock(sea: Sea, waters: Waters, boat: Record, trip: Record) -> bool:
     """Finish the trip if home is within one step."""
     rules, home = waters.rules[0], waters.homes[trip.home]
     if not trip.homebound or trip.way_nm > 0.9 * trip.top_kn * rules.step_h:
@@ -186,9 +219,32 @@ def _dock(sea: Sea, waters: Waters, boat: Record, trip: Record) -> bool:
 
 
 @inlined
+def pay(sea: Sea, waters: Waters, boat: Record, trip: Record, move: Move, terms: np.ndarray) -> tuple[float, float]:
+    """Fill in every term but the catch. Gives how well the boat worked its ground, and how open its gear was."""
+    rules, from_limit_nm = waters.rules[0], limit_nm(sea, waters, trip, boat.lon, boat.lat)
+    exposure = risk(trip, min(move.limit_nm, from_limit_nm) if rules.foresight else move.limit_nm)
+    forbidden, working = from_limit_nm < 0 and not trip.poacher, 0.0
+    if not trip.homebound:
+        on_ground = 1 / (1 + _ground_offset(boat, trip) ** 8)
+        trip.reached = trip.reached or on_ground > 0.5
+        working = on_ground * gear_grip(move.speed_kn, trip.gear_kn) * (not (move.idle or forbidden))
+        if trip.ground.secret and move.speed_kn < (trip.gear_kn + trip.top_kn) / 2:
+            exposure = max(exposure, on_ground)
+
+    terms[PROGRESS] = (move.way_nm - trip.way_nm) / (trip.top_kn * rules.step_h)
+    terms[FUEL] = -burn_rate(move.speed_kn, trip.top_kn)
+    terms[TURNING] = -abs(move.helm)  # one sharp turn costs less than circling
+    terms[SILENCE] = (boat.ais_on - 1.0) * (1.0 if trip.role >= BORDER_ROGUE else 3.0)
+    terms[EXPOSURE] = -exposure * boat.ais_on
+    terms[TRESPASS] = -1.0 * (forbidden and trip.reached)
+    # Towed gear closes up in a turn, so a boat makes long, straight tows.
+    return working, 1 / (1 + (turn_of(move.helm, rules) / rules.step_h * trip.gear_kn / _TOW_TURN) ** 2)
+
+
+@inlined
 def act(sea: Sea, waters: Waters, boat: Record, trip: Record, action: np.ndarray, terms: np.ndarray) -> None:
     """One step. Fish are paid once, and progress is the fall in the distance left, so no loop earns anything."""
-    rules = waters.rules[0]
+    rules, abouts_per_h = waters.rules[0], waters.gears[trip.gear].abouts_per_h * boat.fishing
     boat.fishing = False
     if trip.laid_up_h > 0:
         trip.laid_up_h -= rules.step_h
@@ -198,35 +254,20 @@ def act(sea: Sea, waters: Waters, boat: Record, trip: Record, action: np.ndarray
         return
 
     helm, way_nm, speed_kn = held(action[1]), trip.way_nm, 0.0
-    turn_deg = helm * abs(helm) * rules.turn_deg_per_h * rules.step_h
+    turn_deg = turn_of(helm, rules)
+    if abouts_per_h > 0 and happens(boat, abouts_per_h * rules.step_h):
+        turn_deg = uniform(boat, 90.0, 270.0)
     boat.ais_on = action[2] > 0
-    exposure = risk(trip, limit_nm(sea, waters, trip, boat.lon, boat.lat))
-    if not _dock(sea, waters, boat, trip):
-        speed_kn = _steer(sea, waters, boat, trip, held(action[0]), turn_deg)
+    start_nm = limit_nm(sea, waters, trip, boat.lon, boat.lat)
+    if not dock(sea, waters, boat, trip):
+        speed_kn = steer(sea, waters, boat, trip, held(action[0]), turn_deg)
         plot_course(sea, waters, boat, trip)
-    burn = (1 + 2 * (speed_kn / trip.top_kn) ** 3) / 3
-    trip.fuel_h = max(trip.fuel_h - burn * rules.step_h, 0.0)
+    trip.fuel_h = max(trip.fuel_h - burn_rate(speed_kn, trip.top_kn) * rules.step_h, 0.0)
     idle, trip.idle_h = trip.idle_h > 0, max(trip.idle_h - rules.step_h, 0.0)
-
-    from_limit_nm = limit_nm(sea, waters, trip, boat.lon, boat.lat)
-    forbidden = from_limit_nm < 0 and not trip.poacher
+    working, spread = pay(sea, waters, boat, trip, Move(helm, speed_kn, way_nm, start_nm, idle), terms)
     if not trip.homebound:
-        on_ground = 1 / (1 + _ground_offset(boat, trip) ** 8)
-        trip.reached = trip.reached or on_ground > 0.5
-        working = on_ground * math.exp(-(((speed_kn - trip.gear_kn) / (0.5 + 0.2 * trip.gear_kn)) ** 2))
-        working *= not (idle or forbidden)
-        # Towed gear closes up in a turn, so a boat makes long, straight tows.
-        spread = 1 / (1 + (turn_deg / rules.step_h * trip.gear_kn / _TOW_TURN) ** 2)
         terms[CATCH] = _fish(sea, waters, boat, trip, working, spread)
         boat.fishing = working > 0.25
-        if trip.ground.secret and speed_kn < (trip.gear_kn + trip.top_kn) / 2:
-            exposure = max(exposure, on_ground)
-
-    terms[PROGRESS] = (way_nm - trip.way_nm) / (trip.top_kn * rules.step_h)
-    terms[FUEL], terms[TURNING] = -burn, -abs(helm)  # one sharp turn costs less than circling
-    terms[SILENCE] = (boat.ais_on - 1.0) * (1.0 if trip.role >= BORDER_ROGUE else 3.0)
-    terms[EXPOSURE] = -exposure * boat.ais_on
-    terms[TRESPASS] = -1.0 * (forbidden and trip.reached)
 
     if not trip.homebound:
         home = waters.homes[trip.home]

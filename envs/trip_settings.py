@@ -24,9 +24,22 @@ class Gear(Strict):
     """The hours of fishing between two hauls."""
     haul_h: float
     """The hours that a haul keeps the boat stopped."""
+    speed_spread: float = 0.18
+    """Of `speed_kn` from boat to boat: the standard deviation of its logarithm."""
+    pace: float = 1.0
+    """Multiplies the fleet's top speed."""
+    endurance: float = 1.0
+    """Multiplies the fleet's hold and tank, and so the length of a trip."""
+    resting: float = 1.0
+    """Multiplies the hours for which a boat lies to, about once a day: from 0 to 9."""
+    yaw: float = 1.0
+    """Multiplies the wander of a boat's course."""
+    abouts_per_h: float = 0.0
+    """How often the gear or the fish make a boat at work come about, whatever its helm."""
 
     def __post_init__(self) -> None:
-        self.require(self.share >= 0 and min(astuple(self)[2:]) > 0, "a share is 0 or more, and the rest above 0")
+        self.require(min(self.share, self.abouts_per_h) >= 0, "share and abouts_per_h are 0 or more")
+        self.require(min(astuple(self)[2:-1]) > 0, "speeds, distances, hours and multipliers are above 0")
 
 
 GEARS = (
@@ -96,6 +109,8 @@ class TripSettings(Strict):
     """The hours at top speed that the median boat has fuel for. Idling burns a third as much."""
     caution_nm: float = 2.0
     """How far short of forbidden waters the median rogue wants to be out of sight."""
+    foresight: bool = False
+    """Whether a poacher is exposed over the whole run of a step, and not only where it throws the switch."""
     underway_share: float = 0.0
     """The share of episodes that start on a ground, part of the way through the trip."""
     continuous: bool = False
