@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from darkwake.envs import RogueSettings, TripSettings
 from darkwake.files.settings import Strict
+from darkwake.tracks.reception import Reception
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,8 @@ class SacSettings(Strict):
     """Steps of random actions before the first update."""
     entropy_weight: float = 1.0
     """Its first value. SAC tunes it from there."""
+    target_entropy: float = -3.0
+    """What SAC tunes that weight to keep, in nats: the higher, the less steady the policy."""
     normalise_rewards: bool = False
     position_gain: float = 1.0
     """Rogue task: multiplies the first weights on latitude and longitude, so that narrow grounds can be told apart."""
@@ -40,6 +43,7 @@ class SacSettings(Strict):
         self.require(min(sizes) >= 1, "steps, envs, batch_size and layers are 1 or more")
         self.require(self.envs <= self.buffer_size <= 20_000_000, "buffer_size is from envs to 20 million")
         self.require(min(self.learning_rate, self.entropy_weight) > 0, "learning_rate and entropy_weight are above 0")
+        self.require(self.target_entropy < 2, "target_entropy is below 2, which is about that of random actions")
         self.require(self.learning_rate <= 1, "learning_rate is at most 1")
         self.require(0 < self.gamma <= 1 and 0 < self.tau <= 1, "gamma and tau are above 0 and at most 1")
 
@@ -107,10 +111,15 @@ class Recipe(Strict):
     trip: TripSettings = field(default_factory=TripSettings)
     trip_sac: SacSettings = TRIP_SAC
     ranker: RankerSettings = field(default_factory=RankerSettings)
+    reception: Reception = field(default_factory=Reception)
+    """How each class of transponder is heard."""
+    transponder: str | None = None
+    """The commonest class of the fleet that `reception` was fitted to: A, B or VMS. None if it was fitted to none."""
 
     def __post_init__(self) -> None:
         self.require(0 <= self.seed < 2**31, "the seed is from 0 to 2147483647")
         self.require(bool(self.tasks) and set(self.tasks) <= {"rogue", "trip"}, "tasks are rogue, trip or both")
+        self.require(self.transponder in (None, "A", "B", "VMS"), "transponder is A, B or VMS")
 
     def env(self, task: str) -> RogueSettings | TripSettings:
         return self.rogue if task == "rogue" else self.trip

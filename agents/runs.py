@@ -2,7 +2,8 @@
 
 import json
 import os
-import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from importlib.metadata import version
@@ -18,9 +19,10 @@ from darkwake.files import InputError, new_file, new_folder
 from darkwake.files.settings import fill
 from darkwake.maps import Chart, load_chart, save_chart
 
-FORMAT, VERSION = "darkwake-run", 1
+FORMAT, VERSION = "darkwake-run", 2
 BUNDLED = Path(__file__).parent / "data" / "senegal"
 MANIFEST, CHART, RANKER, CURVES = "run.json", "map.chart", "ranker.json", "tensorboard"
+CALIBRATION = "calibration.json", "calibration.html"
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,19 +87,31 @@ def checked(policy: Policy, task: str) -> Policy:
     return policy
 
 
-def create_run(folder: str | os.PathLike[str], chart: Chart, recipe: Recipe, *, overwrite: bool = False) -> Run:
-    """Start a run folder. Overwriting removes an earlier run's files, and no others."""
-    run = Run(Path(folder), recipe)
-    with new_folder(folder, overwrite=overwrite) as fresh:
+def run_files() -> list[str]:
+    """The names of all that a run folder can hold."""
+    run = Run(Path(), Recipe())
+    paths = [path(task) for task in TASKS for path in (run.policy_path, run.checkpoint_path, run.picture_path)]
+    return [MANIFEST, CHART, RANKER, CURVES, *CALIBRATION, *(path.name for path in paths)]
+
+
+@contextmanager
+def new_run(folder: str | os.PathLike[str], chart: Chart, recipe: Recipe, *, overwrite: bool = False) -> Iterator[Run]:
+    """Yield a scratch run, which moves to `folder` if the block ends without an error.
+
+    Overwriting removes an earlier run's files in the same step, and no others.
+    """
+    obsolete = run_files() if (Path(folder) / MANIFEST).exists() else []
+    with new_folder(folder, overwrite=overwrite, obsolete=obsolete) as fresh:
         save_chart(chart, fresh / CHART)
-        Run(fresh, recipe).save_recipe()
-        if (run.folder / MANIFEST).exists():
-            shutil.rmtree(run.folder / CURVES, ignore_errors=True)
-            (run.folder / RANKER).unlink(missing_ok=True)
-            for task in TASKS:
-                for path in run.policy_path(task), run.checkpoint_path(task), run.picture_path(task):
-                    path.unlink(missing_ok=True)
-    return run
+        run = Run(fresh, recipe)
+        run.save_recipe()
+        yield run
+
+
+def create_run(folder: str | os.PathLike[str], chart: Chart, recipe: Recipe, *, overwrite: bool = False) -> Run:
+    """Start a run folder, with nothing trained yet."""
+    with new_run(folder, chart, recipe, overwrite=overwrite):
+        return Run(Path(folder), recipe)
 
 
 def load_run(folder: RunSource = None) -> Run:

@@ -13,6 +13,7 @@ import pandas as pd
 from numba import njit
 
 from darkwake.files import InputError
+from darkwake.files.settings import Strict
 from darkwake.maps.geodesy import offset, wrap_deg
 from darkwake.tracks.batch import TRACK_DEFAULTS, TrackBatch
 
@@ -30,7 +31,7 @@ _BURN_IN_S = 10 * _DAY_S
 
 
 @dataclass(frozen=True)
-class ClassReception:
+class ClassReception(Strict):
     """How one class of transponder is heard. A spread is the standard deviation of a natural logarithm.
 
     A rate is per day *heard*: the clock stops during a loss. Vessels' rates follow a gamma distribution, and the
@@ -136,7 +137,7 @@ _VMS = ClassReception(
 
 
 @dataclass(frozen=True)
-class Reception:
+class Reception(Strict):
     """How each class of transponder is heard. Change a setting with `dataclasses.replace`."""
 
     class_a: ClassReception = field(default=_CLASS_A)

@@ -128,5 +128,5 @@ def test_bad_runs_and_devices_get_a_message(darkwake, chart):
     assert Path("run/trip.safetensors").exists() and Path("run/ranker.json").exists()
     Path("run/trip.safetensors").write_bytes(b"cut short")
     assert "damaged" in darkwake("evaluate", "--model", "run").err
-    Path("run/run.json").write_text(Path("run/run.json").read_text().replace('"version": 1', '"version": 2'))
+    Path("run/run.json").write_text(json.dumps(json.loads(Path("run/run.json").read_text()) | {"version": 99}))
     assert "Upgrade darkwake" in darkwake("evaluate", "--model", "run").err
