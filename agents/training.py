@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from typing import Any
 
 import torch
 from stable_baselines3 import SAC
@@ -43,31 +44,47 @@ def check_device(name: str) -> torch.device:
         raise InputError(f"--device {name} can't be used: {str(error).splitlines()[0]}. Use --device cpu.") from None
 
 
-def make_sac(chart: Chart, env: Settings, sac: SacSettings, seed: int, device: str = "cpu") -> SAC:
-    """A fresh model on a vector env of the task."""
+def training_env(chart: Chart, env: Settings, sac: SacSettings, **watching: Any) -> VecEnv:
+    """The task's vector env with its training aids. `watching` is `observers` and `observer_weights`."""
     if isinstance(env, TripSettings):
         env = replace(env, underway_share=max(env.underway_share, 0.8))  # or every boat would be outbound at once
-    boats = BoatVecEnv(task_name(env), sac.envs, chart, env, max_episode_steps=sac.episode_steps, term_infos=False)
-    venv: VecEnv = boats
-    if isinstance(env, RogueSettings) and sac.shaping:
-        venv = RogueShaping(boats, env)
-    if sac.normalise_rewards:
-        venv = VecNormalize(venv, norm_obs=False, gamma=sac.gamma)
-    model = LeanSAC(
-        "MlpPolicy",
-        venv,
-        learning_rate=lambda left: sac.learning_rate * max(min(2 * left, 1.0), sac.final_rate_share),
-        buffer_size=min(sac.buffer_size, max(sac.steps, _REFILL_STEPS * sac.envs)),
-        learning_starts=sac.random_steps,
-        batch_size=sac.batch_size,
-        tau=sac.tau,
-        gamma=sac.gamma,
-        ent_coef=f"auto_{float(sac.entropy_weight)!r}",
-        policy_kwargs={"net_arch": list(sac.layers), "optimizer_kwargs": {"fused": True}},
-        seed=seed,
-        device=check_device(device),
-    )
+    boats = BoatVecEnv(task_name(env), sac.envs, chart, env, None, sac.episode_steps, term_infos=False, **watching)
+    return RogueShaping(boats, env) if isinstance(env, RogueSettings) and sac.shaping else boats
+
+
+def sac_arguments(venv: VecEnv, sac: SacSettings) -> dict[str, Any]:
+    return {
+        "env": VecNormalize(venv, norm_obs=False, gamma=sac.gamma) if sac.normalise_rewards else venv,
+        "learning_rate": lambda left: sac.learning_rate * max(min(2 * left, 1.0), sac.final_rate_share),
+        "buffer_size": min(sac.buffer_size, max(sac.steps, _REFILL_STEPS * sac.envs)),
+        "learning_starts": sac.random_steps,
+        "batch_size": sac.batch_size,
+        "gradient_steps": 1,
+        "tau": sac.tau,
+        "gamma": sac.gamma,
+        "ent_coef": f"auto_{float(sac.entropy_weight)!r}",
+        "policy_kwargs": {"net_arch": list(sac.layers), "optimizer_kwargs": {"fused": True}},
+    }
+
+
+def sac_on(venv: VecEnv, sac: SacSettings, seed: int, device: str = "cpu", kind: type[SAC] = LeanSAC) -> SAC:
+    """A fresh model on any vector env."""
+    model = kind("MlpPolicy", **sac_arguments(venv, sac), seed=seed, device=check_device(device))
     model.set_logger(Logger(None, []))
+    return model
+
+
+def make_sac(
+    chart: Chart,
+    env: Settings,
+    sac: SacSettings,
+    seed: int,
+    device: str = "cpu",
+    kind: type[SAC] = LeanSAC,
+    **watching: Any,
+) -> SAC:
+    """A fresh model on the task's `training_env`."""
+    model = sac_on(training_env(chart, env, sac, **watching), sac, seed, device, kind)
     if isinstance(env, RogueSettings):
         with torch.no_grad():
             for network in (model.actor.latent_pi, *model.critic.q_networks, *model.critic_target.q_networks):
@@ -127,7 +144,8 @@ class _Keeper(BaseCallback):
         self.curves.flush()
 
 
-def _refill(model: SAC, sac: SacSettings) -> None:
+def refill(model: SAC, sac: SacSettings) -> None:
+    """Fill the replay buffer of a resumed model, by its own policy."""
     model.gradient_steps, model.learning_starts = 0, 0
     model.learn(max(_REFILL_STEPS * sac.envs, 8 * sac.batch_size))
     model.gradient_steps = 1
@@ -141,7 +159,7 @@ def train_policy(run: Run, task: str, device: str = "cpu", report: Callable[[flo
         if checkpoint.exists():
             done = load_checkpoint(model, checkpoint)
             model.set_random_seed((run.recipe.seed + done) % 2**31)
-            _refill(model, sac)
+            refill(model, sac)
             model.num_timesteps = done
         # `purge_step` hides the points that a killed run wrote after its last checkpoint.
         with SummaryWriter(str(run.folder / CURVES / task), purge_step=done or None) as curves:

@@ -121,6 +121,32 @@ class GearDetector:
         return self.running.update(*broadcast[1:])
 
 
+class EffortSoFar(FishingDetector):
+    """The apparent fishing hours of this episode, in all and inside the zone, as `effort grid` would count them.
+
+    `hours / (hours + 24)`, so that one day reads 0.5.
+    """
+
+    names = ("effort", "effort_in_zone")
+
+    def start(self, chart: Chart, boats: int) -> None:
+        super().start(chart, boats)
+        self.chart, self.hours = chart, np.zeros((boats, 2))
+        self.last_s, self.was_fishing = np.full(boats, -np.inf), np.zeros((boats, 2))
+
+    def observe(self, broadcast: Broadcast) -> np.ndarray:
+        from darkwake.effort.hours import counted_hours
+
+        fishing, heard = super().observe(broadcast)[:, 0] > 0.5, np.flatnonzero(broadcast.heard)
+        self.hours[broadcast.fresh], self.last_s[broadcast.fresh] = 0, -np.inf
+        inside = self.chart.grid.at(self.chart.zone, broadcast.lon[heard], broadcast.lat[heard])
+        now = np.stack([fishing[heard], fishing[heard] & inside], axis=1)
+        leg_h = counted_hours(np.minimum(broadcast.time_s[heard] - self.last_s[heard], 1e9) / 3600)
+        self.hours[heard] += leg_h[:, None] * (self.was_fishing[heard] + now) / 2
+        self.last_s[heard], self.was_fishing[heard] = broadcast.time_s[heard], now
+        return self.hours / (self.hours + 24)
+
+
 def with_effort_of(raster: File, chart: Chart) -> Chart:
     """The chart with the effort and grounds of a file that `map build --effort` takes."""
     from darkwake.maps.drafting import with_grounds
