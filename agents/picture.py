@@ -7,7 +7,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from darkwake.agents.evaluation import roll_out
+from darkwake.agents.episodes import roll_out
 from darkwake.agents.runs import Run
 from darkwake.agents.sailing import sampling
 from darkwake.envs import TASKS

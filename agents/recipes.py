@@ -12,7 +12,7 @@ class SacSettings(Strict):
     """The defaults are those of Stable-Baselines3, and so the demonstrator's recipe."""
 
     steps: int = 500_000
-    """Env steps in all. Each update follows one step of every env."""
+    """Env steps in all."""
     envs: int = 1
     """Envs stepped together."""
     episode_steps: int | None = None
@@ -37,10 +37,12 @@ class SacSettings(Strict):
     """Rogue task: multiplies the first weights on latitude and longitude, so that narrow grounds can be told apart."""
     shaping: bool = False
     """Rogue task: train with the aids of `agents.shaping`."""
+    updates: int = 1
+    """Updates after each step of every env."""
 
     def __post_init__(self) -> None:
-        sizes = self.steps, self.envs, self.batch_size, self.episode_steps or 1, len(self.layers), *self.layers
-        self.require(min(sizes) >= 1, "steps, envs, batch_size and layers are 1 or more")
+        sizes = self.steps, self.envs, self.updates, self.batch_size, self.episode_steps or 1, len(self.layers)
+        self.require(min(*sizes, *self.layers) >= 1, "steps, envs, updates, batch_size and layers are 1 or more")
         self.require(self.envs <= self.buffer_size <= 20_000_000, "buffer_size is from envs to 20 million")
         self.require(min(self.learning_rate, self.entropy_weight) > 0, "learning_rate and entropy_weight are above 0")
         self.require(self.target_entropy < 2, "target_entropy is below 2, which is about that of random actions")
@@ -51,7 +53,8 @@ class SacSettings(Strict):
 DEMONSTRATOR_SAC = SacSettings()
 ROGUE_SAC = SacSettings(
     steps=1_024_000,
-    envs=256,
+    envs=1024,
+    updates=4,
     episode_steps=40,
     layers=(64, 64),
     learning_rate=8e-3,

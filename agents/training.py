@@ -15,7 +15,8 @@ from threadpoolctl import threadpool_limits
 from torch.utils.tensorboard import SummaryWriter
 
 from darkwake.agents.checkpoints import load_checkpoint, policy_of, save_checkpoint
-from darkwake.agents.evaluation import measures_of, roll_out
+from darkwake.agents.episodes import roll_out
+from darkwake.agents.evaluation import measures_of
 from darkwake.agents.lean_sac import LeanSAC
 from darkwake.agents.recipes import SacSettings
 from darkwake.agents.runs import CURVES, Run
@@ -59,7 +60,8 @@ def sac_arguments(venv: VecEnv, sac: SacSettings) -> dict[str, Any]:
         "buffer_size": min(sac.buffer_size, max(sac.steps, _REFILL_STEPS * sac.envs)),
         "learning_starts": sac.random_steps,
         "batch_size": sac.batch_size,
-        "gradient_steps": 1,
+        "gradient_steps": sac.updates,
+        "target_entropy": sac.target_entropy,
         "tau": sac.tau,
         "gamma": sac.gamma,
         "ent_coef": f"auto_{float(sac.entropy_weight)!r}",
@@ -148,7 +150,7 @@ def refill(model: SAC, sac: SacSettings) -> None:
     """Fill the replay buffer of a resumed model, by its own policy."""
     model.gradient_steps, model.learning_starts = 0, 0
     model.learn(max(_REFILL_STEPS * sac.envs, 8 * sac.batch_size))
-    model.gradient_steps = 1
+    model.gradient_steps = sac.updates
 
 
 def train_policy(run: Run, task: str, device: str = "cpu", report: Callable[[float], None] = lambda _: None) -> None:

@@ -85,15 +85,25 @@ class Watch:
         return np.concatenate(parts, axis=1).clip(-1, 1)
 
 
+def activity_model(model: "ActivityModel | File | None") -> "ActivityModel":
+    from darkwake.detectors.activity import load_activity
+
+    return load_activity(model) if isinstance(model, str | os.PathLike | None) else model
+
+
+def gear_model(model: "GearModel | File | None") -> "GearModel":
+    from darkwake.detectors.gear import load_gear
+
+    return load_gear(model) if isinstance(model, str | os.PathLike | None) else model
+
+
 class FishingDetector:
     """The causal activity model's probability of fishing at the last position heard, and the same but 0 while dark."""
 
     names: tuple[str, ...] = ("p_fishing", "seen_fishing")
 
     def __init__(self, model: "ActivityModel | File | None" = None) -> None:
-        from darkwake.detectors.activity import load_activity
-
-        self.model = load_activity(model) if isinstance(model, str | os.PathLike | None) else model
+        self.model = activity_model(model)
 
     def start(self, chart: Chart, boats: int) -> None:
         self.running = self.model.running(boats)
@@ -108,9 +118,7 @@ class GearDetector:
     """The probability of each of a gear model's classes, from the track heard so far."""
 
     def __init__(self, model: "GearModel | File | None" = None) -> None:
-        from darkwake.detectors.gear import load_gear
-
-        self.model = load_gear(model) if isinstance(model, str | os.PathLike | None) else model
+        self.model = gear_model(model)
         self.names = tuple(f"p_{gear}" for gear in self.model.classes)
 
     def start(self, chart: Chart, boats: int) -> None:
