@@ -23,8 +23,8 @@ from darkwake.agents.synthetic_reports import TRUTH_STEP_S, Feed, reports_of, tr
 from darkwake.envs.sea import Sea, sea_of
 from darkwake.files import InputError, check_free, new_file
 from darkwake.files.progress import progress
+from darkwake.files.workers import in_threads
 from darkwake.tracks.batch import TrackBatch
-from darkwake.tracks.reading.reader import in_threads
 from darkwake.tracks.reading.side_tables import parse_times
 from darkwake.tracks.reception import SHORTEST_INTERVAL_S, Reception
 from darkwake.tracks.writing import track_writer

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from darkwake.cli.options import Overwrite
+from darkwake.cli.options import Cluster, Overwrite
 from darkwake.cli.reading import with_read_options
 from darkwake.tracks import ReadOptions
 
@@ -27,13 +27,14 @@ def clean(
     tracks: Annotated[list[Path], typer.Argument(metavar="TRACKS...", help="Files, folders or globs.")],
     out: Annotated[Path, typer.Option(help="The clean tracks: .parquet, .csv, .geojson or .nmea.")],
     read_options: ReadOptions,
+    cluster: Cluster = None,
     overwrite: Overwrite = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print the account as JSON.")] = False,
 ) -> None:
     """Turn AIS or VMS exports into one clean table, and account for every row."""
     from darkwake.tracks.fleet import REASONS, clean_tracks
 
-    fleet = clean_tracks(tracks, out, read_options, overwrite=overwrite)
+    fleet = clean_tracks(tracks, out, read_options, cluster=cluster, overwrite=overwrite)
     for note in fleet.notes:
         typer.echo(f"Note: {note}", err=True)
     rows, placed = sum(fleet.account.values()), fleet.tracks[fleet.tracks["positions"] > 0]

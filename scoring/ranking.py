@@ -15,6 +15,7 @@ from threadpoolctl import threadpool_limits
 from darkwake.agents.runs import Run, RunSource, load_run
 from darkwake.files import InputError, check_free, new_folder
 from darkwake.files.progress import progress
+from darkwake.files.workers import in_threads
 from darkwake.scoring.labels import against_labels, read_labels
 from darkwake.scoring.licences import Licences, read_licences
 from darkwake.scoring.methods import Likelihood, Method, Ratio, Rules
@@ -25,7 +26,7 @@ from darkwake.scoring.tables import Tables, batch_tables, incident_table, silenc
 from darkwake.tracks import Fleet, ReadOptions, open_tracks
 from darkwake.tracks.batch import TrackBatch
 from darkwake.tracks.period_tables import TIME_OF_DAY
-from darkwake.tracks.reading.reader import Sources, in_threads
+from darkwake.tracks.reading.reader import Sources
 from darkwake.tracks.reading.side_tables import parse_times
 from darkwake.tracks.silences import find_silences, read_coverage, survey
 from darkwake.tracks.writing import write_csv

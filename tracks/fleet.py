@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
@@ -12,14 +12,17 @@ import numpy as np
 import pandas as pd
 
 from darkwake.files.progress import progress
+from darkwake.files.scratch import Scratch, Stored
+from darkwake.files.workers import Result, Workers, open_workers
 from darkwake.tracks.batch import POSITION_ARRAYS, TrackBatch
 from darkwake.tracks.cleaning.assembly import clean
 from darkwake.tracks.cleaning.reach import Limits
 from darkwake.tracks.cleaning.speeds import check_speeds, speed_ratios
 from darkwake.tracks.reading.options import ReadOptions
-from darkwake.tracks.reading.reader import Reader, Sources, in_threads
+from darkwake.tracks.reading.reader import Findings, Reader, Sources
 from darkwake.tracks.reading.rows import Rows
-from darkwake.tracks.sorting import Gathered, Scratch, Sorter, Stored
+from darkwake.tracks.sorting import Sorted, Sorter
+from darkwake.tracks.spreading import SpreadReader
 from darkwake.tracks.writing import track_writer
 
 BATCH_ROWS = 1_000_000
@@ -42,7 +45,7 @@ _USUAL_WILD_SHARE = 0.1
 
 @dataclass
 class Fleet:
-    """Clean tracks, and the account of how they were read. `batches` works while `open_tracks` is open."""
+    """Clean tracks, and the account of how they were read. `batches` and `map` work while `open_tracks` is open."""
 
     account: dict[str, int]
     """Input rows by what became of them, for each of `REASONS`. Their sum is the number of rows read."""
@@ -53,19 +56,56 @@ class Fleet:
     """The `tracks` of every batch, end to end, with each one's number of `positions`."""
     span_s: tuple[float, float]
     """The times of the first and last message of any kind; NaN if there is none."""
-    _batches: list[Callable[[], TrackBatch]] = field(repr=False)
+    workers: Workers = field(repr=False)
+    """Where it was read, and `map` runs."""
+    _batches: list["_Shelved"] = field(repr=False)
 
-    def batches(self) -> Iterator[TrackBatch]:
-        """Whole vessels in order of id, about a million rows at a time. Each pass only reads them back."""
-        return (load() for load in self._batches)
+    def batches(self, holding: Collection[str] | None = None) -> Iterator[TrackBatch]:
+        """Whole vessels in order of id, about a million rows at a time. Each pass only reads them back.
+
+        `holding` leaves out the batches that have none of these ids.
+        """
+        return (
+            each.load() for each in self._batches if holding is None or each.tracks["vessel_id"].isin(holding).any()
+        )
+
+    def map(
+        self, function: Callable[[TrackBatch], Result], title: str = "Working", shared: Sequence[object] = ()
+    ) -> Iterator[Result]:
+        """What `function` makes of each batch, in order: in threads, or on the cluster that the fleet was opened with.
+
+        There the function is a copy and may run twice on a batch, so it must change nothing. `title` is for its
+        progress. `shared` is as for `Workers.run`; all that the function refers to is sent only once in any case.
+        """
+        jobs = (partial(each.apply, function) for each in self._batches)
+        with progress(title) as report:
+            for done, result in enumerate(self.workers.run(jobs, (function, *shared)), 1):
+                yield result
+                report(done / len(self._batches))
+
+
+@dataclass(frozen=True, eq=False)
+class _Shelved:
+    """A batch that is put aside."""
+
+    scratch: Scratch
+    tracks: pd.DataFrame
+    arrays: dict[str, Stored]
+
+    def load(self) -> TrackBatch:
+        arrays = {name: self.scratch.get(stored) for name, stored in self.arrays.items()}
+        return TrackBatch(tracks=self.tracks.copy(), **arrays)
+
+    def apply(self, function: Callable[[TrackBatch], Result]) -> Result:
+        return function(self.load())
 
 
 @dataclass(frozen=True)
 class _Done:
     """One batch, cleaned and put aside."""
 
-    load: Callable[[], TrackBatch]
-    tracks: pd.DataFrame
+    shelved: _Shelved
+    positions: np.ndarray
     account: Counter[str]
     kept_by_table: np.ndarray
     wild_by_table: np.ndarray
@@ -73,19 +113,15 @@ class _Done:
     span_s: list[float]
 
 
-def _load(scratch: Scratch, tracks: pd.DataFrame, arrays: dict[str, Stored]) -> TrackBatch:
-    return TrackBatch(tracks=tracks.copy(), **{name: scratch.get(stored) for name, stored in arrays.items()})
-
-
-def _clean_batch(gather: Callable[[], Gathered], scratch: Scratch, table_count: int) -> _Done:
-    cleaned = clean(gather(), Limits())
+def _clean_batch(messages: Sorted, vessels: tuple[int, int], scratch: Scratch, table_count: int) -> _Done:
+    cleaned = clean(messages.gather(*vessels), Limits())
     batch = cleaned.batch
     arrays = {
         name: scratch.put(getattr(batch, name)) for name in (*POSITION_ARRAYS, "starts", "heard_starts", "heard_s")
     }
     return _Done(
-        partial(_load, scratch, batch.tracks, arrays),
-        batch.tracks.assign(positions=np.diff(batch.starts)),
+        _Shelved(scratch, batch.tracks, arrays),
+        np.diff(batch.starts),
         cleaned.account,
         np.bincount(cleaned.tables, minlength=table_count),
         np.bincount(cleaned.wild_tables, minlength=table_count),
@@ -94,30 +130,31 @@ def _clean_batch(gather: Callable[[], Gathered], scratch: Scratch, table_count: 
     )
 
 
-def _assemble(reader: Reader, done: list[_Done]) -> Fleet:
-    account, ratios = Counter(reader.dropped), defaultdict(list)
+def _assemble(found: Findings, done: list[_Done], workers: Workers) -> Fleet:
+    account, ratios = Counter(found.dropped), defaultdict(list)
     for batch in done:
         account.update(batch.account)
         for table, sample in batch.ratios.items():
             ratios[table].append(sample)
-    notes = [note for table in sorted(ratios) for note in check_speeds(*reader.tables[table], ratios[table])]
+    notes = [note for table in sorted(ratios) for note in check_speeds(*found.tables[table], ratios[table])]
     kept, wild = np.sum([(batch.kept_by_table, batch.wild_by_table) for batch in done], axis=0)
     notes += [
-        f"{reader.tables[table][0]}: {wild[table]:,} of {wild[table] + kept[table]:,} positions don't fit their "
+        f"{found.tables[table][0]}: {wild[table]:,} of {wild[table] + kept[table]:,} positions don't fit their "
         "vessel's track and were dropped. The times or ids may be wrong: check their columns (--column) and --timezone."
         for table in np.flatnonzero(wild > np.maximum(_USUAL_WILD_SHARE * (wild + kept), 5))
     ]
-    notes += reader.notes
+    notes += found.notes
     if len(notes) > _SHOWN_NOTES:
         notes[_SHOWN_NOTES:] = [f"And {len(notes) - _SHOWN_NOTES:,} more notes like these."]
     ends = [time_s for batch in done for time_s in batch.span_s]
     return Fleet(
         account={reason: account[reason] for reason in REASONS},
-        files=reader.files,
+        files=found.files,
         notes=notes,
-        tracks=pd.concat([batch.tracks for batch in done], ignore_index=True),
+        tracks=pd.concat([batch.shelved.tracks.assign(positions=batch.positions) for batch in done], ignore_index=True),
         span_s=(min(ends, default=np.nan), max(ends, default=np.nan)),
-        _batches=[batch.load for batch in done],
+        workers=workers,
+        _batches=[batch.shelved for batch in done],
     )
 
 
@@ -126,7 +163,8 @@ def open_tracks(
     sources: Sources,
     options: ReadOptions = _DEFAULTS,
     *,
-    batch_rows: int = BATCH_ROWS,
+    cluster: str | None = None,
+    batch_rows: int | None = None,
     extra: Sequence[str] = (),
     on_rows: Callable[[Rows], None] = lambda rows: None,
 ) -> Iterator[Fleet]:
@@ -135,24 +173,35 @@ def open_tracks(
     All the work is done on entry, so bad input raises `InputError` before the caller has written anything. Memory stays
     flat: what doesn't fit goes to the system's folder for temporary files.
 
+    `cluster` is the address of a Dask scheduler, whose workers then do the work.
+
     `on_rows` sees the rows as they are read, with their cells in the `extra` columns: `open_labelled` is built on it.
+    Both are for one machine.
     """
-    with closing(Scratch()) as cleaned:
-        with closing(Scratch()) as unsorted:
+    batch_rows = batch_rows or BATCH_ROWS
+    with open_workers(cluster) as workers, closing(workers.scratch()) as cleaned:
+        with closing(workers.scratch()) as unsorted:
             sorter = Sorter(unsorted, batch_rows)
+
+            def take(rows: Rows) -> None:
+                on_rows(rows)
+                sorter.add(rows)
+
             with progress("Reading tracks") as report:
-                reader = Reader(options, report, extra)
-                for rows in reader.read(sources):
-                    on_rows(rows)
-                    sorter.add(rows)
-            jobs, done = sorter.batches(), []
+                if workers.remote:
+                    found = SpreadReader(options, report, take, workers=workers, sorter=sorter).read(sources)
+                else:
+                    found = Reader(options, report, take, extra).read(sources)
+            messages, done = sorter.sorted(), []
+            jobs = [
+                partial(_clean_batch, messages, each, cleaned, len(found.tables))
+                for each in messages.ranges(batch_rows)
+            ]
             with progress("Cleaning tracks") as report:
-                for batch in in_threads(
-                    (partial(_clean_batch, job, cleaned, len(reader.tables)) for job in jobs), threads=2
-                ):
+                for batch in workers.run(jobs, [messages]):
                     done.append(batch)
                     report(len(done) / len(jobs))
-        yield _assemble(reader, done)
+        yield _assemble(found, done, workers)
 
 
 def read_tracks(sources: Sources, options: ReadOptions = _DEFAULTS) -> pd.DataFrame:
@@ -164,17 +213,15 @@ def read_tracks(sources: Sources, options: ReadOptions = _DEFAULTS) -> pd.DataFr
 
 
 def clean_tracks(
-    sources: Sources, out: str | os.PathLike[str], options: ReadOptions = _DEFAULTS, *, overwrite: bool = False
+    sources: Sources,
+    out: str | os.PathLike[str],
+    options: ReadOptions = _DEFAULTS,
+    *,
+    cluster: str | None = None,
+    overwrite: bool = False,
 ) -> Fleet:
     """Write the clean tracks in the format of `out`'s extension, and return the closed fleet for its account."""
-    with (
-        track_writer(out, overwrite=overwrite) as writer,
-        open_tracks(sources, options) as fleet,
-        progress("Writing tracks") as report,
-    ):
-        written = 0
-        for batch in fleet.batches():
-            writer.write_batch(batch)
-            written += len(batch.time_s)
-            report(written / max(fleet.account["kept"], 1))
+    with track_writer(out, overwrite=overwrite) as writer, open_tracks(sources, options, cluster=cluster) as fleet:
+        for piece in fleet.map(writer.encoder.encode_batch, "Writing tracks"):
+            writer.append(piece)
     return fleet

@@ -1,10 +1,8 @@
 """Bring each vessel's messages together with flat memory: sorted runs on a scratch disk, read back by range of ids."""
 
-import tempfile
-import threading
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numba
 import numpy as np
@@ -13,60 +11,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from darkwake.files import InputError
+from darkwake.files.scratch import Scratch, Stored
 from darkwake.tracks.batch import starts_of
 from darkwake.tracks.reading.labels import flag_of
-from darkwake.tracks.reading.rows import LABELS, MESSAGE, Rows
+from darkwake.tracks.reading.rows import IMPLIED, LABELS, MESSAGE, Rows
 
 MOST_ROWS_OF_ONE_ID = 15_000_000
 """One id's rows are cleaned together, in memory. This is a report every two seconds for a year."""
-_IN_MEMORY_BYTES = 64 << 20
-
-
-@dataclass(frozen=True)
-class Stored:
-    """Where an array lies in a `Scratch`."""
-
-    offset: int
-    dtype: np.dtype
-    count: int
-
-
-class Scratch:
-    """Arrays put aside: in memory while they are few, then in a file that has no name and can't be left behind."""
-
-    def __init__(self) -> None:
-        self._file = tempfile.SpooledTemporaryFile()  # noqa: SIM115
-        self._lock = threading.Lock()
-        self._size = 0
-
-    def put(self, array: np.ndarray) -> Stored:
-        """Put an array aside."""
-        with self._lock:
-            stored = Stored(self._size, array.dtype, len(array))
-            self._size += array.nbytes
-            try:
-                if self._size > _IN_MEMORY_BYTES:
-                    self._file.rollover()
-                self._file.seek(stored.offset)
-                self._file.write(np.ascontiguousarray(array).view(np.uint8).data)
-            except OSError as error:
-                raise InputError(
-                    f"Can't use {tempfile.gettempdir()} as scratch space: {error.strerror}. "
-                    "Set TMPDIR to a folder with 100 bytes free for each row."
-                ) from error
-        return stored
-
-    def get(self, stored: Stored, start: int = 0, end: int | None = None) -> np.ndarray:
-        """A copy of an array, or of a slice of it."""
-        array = np.empty((stored.count if end is None else end) - start, stored.dtype)
-        with self._lock:
-            self._file.seek(stored.offset + start * stored.dtype.itemsize)
-            self._file.readinto(array.view(np.uint8).data)
-        return array
-
-    def close(self) -> None:
-        """Give the space back."""
-        self._file.close()
 
 
 @numba.njit(cache=True, nogil=True)
@@ -101,9 +52,18 @@ def _votes(ids: pa.Array, vessels: list[np.ndarray], labels: list[pa.DictionaryA
 @dataclass(frozen=True)
 class _Run:
     messages: Stored
-    ids: pa.Array
-    """In order; the messages of `ids[k]` are rows `starts[k]:starts[k + 1]`."""
+    vessels: pa.Array | np.ndarray
+    """In order: ids, and later their places among all ids. Those of the `k`th are rows `starts[k]:starts[k + 1]`."""
     starts: np.ndarray
+    earlier_tables: int = 0
+    """To add to the numbers of its messages' tables, which a worker counts from 0."""
+
+
+class Runs(NamedTuple):
+    """What a sorter has put aside."""
+
+    runs: list[_Run]
+    votes: dict[str, pa.Table]
 
 
 @dataclass(frozen=True)
@@ -115,8 +75,42 @@ class Gathered:
     messages: np.ndarray
 
 
+@dataclass(frozen=True, eq=False)
+class Sorted:
+    """Every vessel in order of id, and where its messages lie."""
+
+    vessels: pd.DataFrame
+    counts: np.ndarray
+    runs: list[_Run]
+    scratch: Scratch
+
+    def ranges(self, batch_rows: int) -> Iterator[tuple[int, int]]:
+        """Runs of vessels with at most `batch_rows` rows in all, or one vessel that has more. There is at least one."""
+        starts, first = starts_of(self.counts), 0
+        while True:
+            end = int(np.searchsorted(starts, starts[first] + batch_rows, "right")) - 1
+            end = min(max(end, first + 1), len(self.counts))
+            yield first, end
+            if (first := end) == len(self.counts):
+                return
+
+    def gather(self, first: int, end: int) -> Gathered:
+        """A range of vessels. Each one's messages are in the order of the input, wherever the runs ended."""
+        starts = starts_of(self.counts[first:end])
+        messages, next_row = np.empty(starts[-1], MESSAGE), starts.copy()
+        for run in self.runs:
+            low, high = np.searchsorted(run.vessels, [first, end])
+            if low < high:
+                part = self.scratch.get(run.messages.part(run.starts[low], run.starts[high]))
+                if run.earlier_tables:
+                    part["table"][part["table"] != IMPLIED] += run.earlier_tables
+                codes = np.repeat(run.vessels[low:high] - np.int32(first), np.diff(run.starts[low : high + 1]))
+                _scatter(part, codes, next_row, messages)
+        return Gathered(self.vessels.iloc[first:end], starts, messages)
+
+
 class Sorter:
-    """Takes rows in any order, and gives back whole vessels in order of id, about `batch_rows` rows at a time."""
+    """Takes rows in any order, and puts them aside in sorted runs of about `batch_rows` rows."""
 
     def __init__(self, scratch: Scratch, batch_rows: int) -> None:
         self._scratch, self._batch_rows = scratch, batch_rows
@@ -124,6 +118,22 @@ class Sorter:
         self._waiting_rows = 0
         self._runs: list[_Run] = []
         self._votes: dict[str, pa.Table] = {}
+
+    def empty(self) -> "Sorter":
+        """Another with the same scratch space, for a worker."""
+        return Sorter(self._scratch, self._batch_rows)
+
+    def finish(self) -> Runs:
+        """All that it took, for another sorter to `join`."""
+        self._end_run()
+        return Runs(self._runs, self._votes)
+
+    def join(self, later: Runs, earlier_tables: int = 0) -> None:
+        """Take what another sorter made of the rows that come next."""
+        self._end_run()
+        self._runs += [replace(run, earlier_tables=earlier_tables) for run in later.runs]
+        for label, votes in later.votes.items():
+            self._count(label, votes)
 
     def add(self, rows: Rows) -> None:
         """Take some rows."""
@@ -145,10 +155,14 @@ class Sorter:
         self._runs.append(_Run(self._scratch.put(messages), ids.filter(counts > 0), starts_of(counts[counts > 0])))
         for label in LABELS:
             if having := [at for at, part in enumerate(parts) if label in part.labels]:
-                votes = _votes(ids, [vessels[at] for at in having], [parts[at].labels[label] for at in having])
-                votes = pa.concat_tables([votes, self._votes.get(label, votes[:0])])
-                summed = votes.group_by(["id", "value"], use_threads=False).aggregate([("rows", "sum")])
-                self._votes[label] = summed.rename_columns({"rows_sum": "rows"}).select(votes.column_names)
+                self._count(
+                    label, _votes(ids, [vessels[at] for at in having], [parts[at].labels[label] for at in having])
+                )
+
+    def _count(self, label: str, votes: pa.Table) -> None:
+        votes = pa.concat_tables([votes, self._votes.get(label, votes[:0])])
+        summed = votes.group_by(["id", "value"], use_threads=False).aggregate([("rows", "sum")])
+        self._votes[label] = summed.rename_columns({"rows_sum": "rows"}).select(votes.column_names)
 
     def _describe(self, ids: pa.Array) -> pd.DataFrame:
         """Each vessel with the commonest value of each label. An MMSI's flag goes before a file's."""
@@ -161,39 +175,17 @@ class Sorter:
         flags = pd.Series([flag_of(vessel_id) for vessel_id in ids.to_pylist()], dtype="str")
         return vessels.assign(flag=flags.where(flags != "", vessels["flag"]))
 
-    def batches(self) -> list[Callable[[], Gathered]]:
-        """For each batch, a job that gathers it. There is at least one."""
+    def sorted(self) -> Sorted:
+        """All that it took, ready to be gathered vessel by vessel."""
         self._end_run()
-        ids = _sorted_distinct([run.ids for run in self._runs])
-        places = [pc.index_in(run.ids, ids).to_numpy() for run in self._runs]
+        ids = _sorted_distinct([run.vessels for run in self._runs])
+        runs = [replace(run, vessels=pc.index_in(run.vessels, ids).to_numpy()) for run in self._runs]
         counts = np.zeros(len(ids), np.int64)
-        for run, place in zip(self._runs, places, strict=True):
-            counts[place] += np.diff(run.starts)
+        for run in runs:
+            counts[run.vessels] += np.diff(run.starts)
         if counts.max(initial=0) > MOST_ROWS_OF_ONE_ID:
             raise InputError(
                 f"The id {ids[counts.argmax()]} has {counts.max():,} rows, and the limit for one vessel is "
                 f"{MOST_ROWS_OF_ONE_ID:,}. Read a shorter period, or check the id column (--column vessel_id=NAME)."
             )
-        vessels = self._describe(ids)
-
-        def gather(first: int, end: int) -> Gathered:
-            starts = starts_of(counts[first:end])
-            messages, next_row = np.empty(starts[-1], MESSAGE), starts.copy()
-            for run, place in zip(self._runs, places, strict=True):
-                low, high = np.searchsorted(place, [first, end])
-                codes = np.repeat(place[low:high] - np.int32(first), np.diff(run.starts[low : high + 1]))
-                _scatter(self._scratch.get(run.messages, run.starts[low], run.starts[high]), codes, next_row, messages)
-            return Gathered(vessels.iloc[first:end], starts, messages)
-
-        return [partial(gather, first, end) for first, end in _ranges(counts, self._batch_rows)]
-
-
-def _ranges(counts: np.ndarray, batch_rows: int) -> Iterator[tuple[int, int]]:
-    """Runs of vessels with at most `batch_rows` rows in all, or one vessel that has more."""
-    starts, first = starts_of(counts), 0
-    while True:
-        end = int(np.searchsorted(starts, starts[first] + batch_rows, "right")) - 1
-        end = min(max(end, first + 1), len(counts))
-        yield first, end
-        if (first := end) == len(counts):
-            return
+        return Sorted(self._describe(ids), counts, runs, self._scratch)

@@ -3,10 +3,11 @@
 import gzip
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -24,7 +25,7 @@ TRACK_COLUMNS = ("vessel_id", "timestamp", "lon", "lat", "speed_kn", "course_deg
 FORMAT_VERSION = "1"
 HEARD_STEP_S = 600
 """A cleaned file keeps enough of the times without a position for every longer silence to stay exact."""
-_TEXT_ROWS = 100_000
+_TEXT_ROWS, _PIECE_ROWS = 100_000, 1_000_000
 _NOT_AVAILABLE = {"lon": 181.0, "lat": 91.0, "speed_kn": 102.3, "course_deg": 360.0}
 
 
@@ -32,9 +33,8 @@ def _joined(*parts: Any) -> pa.Array:
     return pc.binary_join_element_wise(*parts, "")
 
 
-def _write_lines(stream: IO[bytes], lines: pa.Array) -> None:
-    if len(lines):
-        stream.write(pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "")[0].as_buffer())
+def _end_to_end(lines: pa.Array) -> bytes:
+    return pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "")[0].as_buffer().to_pybytes()
 
 
 def _plain_text(values: pd.Series) -> tuple[pa.Array, bool]:
@@ -60,49 +60,14 @@ def _csv_cells(text: pa.Array) -> pa.Array:
     return pc.if_else(pc.match_substring_regex(cells, r'[",;\t\r\n]'), quoted, cells).take(distinct.indices)
 
 
-class _Format:
-    """Writes frames with the same columns to a stream, one after another."""
-
-    def __init__(self, stream: IO[bytes]) -> None:
-        self.stream, self.started = stream, False
-
-    def write(self, frame: pd.DataFrame) -> None:
-        for start in range(0, max(len(frame), 1), _TEXT_ROWS):
-            self.write_part(frame.iloc[start : start + _TEXT_ROWS])
-
-    def write_part(self, frame: pd.DataFrame) -> None:
-        raise NotImplementedError
-
-    def close(self) -> None:
-        """Write whatever ends the file."""
+def _csv_head(columns: list[str]) -> bytes:
+    return (",".join(_csv_cells(pa.array(map(str, columns), pa.string())).to_pylist()) + "\n").encode()
 
 
-class _Csv(_Format):
-    def write_part(self, frame: pd.DataFrame) -> None:
-        if not self.started:
-            names = _csv_cells(pa.array(map(str, frame.columns), pa.string())).to_pylist()
-            self.stream.write((",".join(names) + "\n").encode())
-            self.started = True
-        if len(frame):
-            columns = [_plain_text(values) for _, values in frame.items()]
-            cells = [(_csv_cells(text) if words else text).fill_null("") for text, words in columns]
-            _write_lines(self.stream, _joined(pc.binary_join_element_wise(*cells, ","), "\n"))
-
-
-class _Parquet(_Format):
-    writer: pq.ParquetWriter | None = None
-
-    def write(self, frame: pd.DataFrame) -> None:
-        table = pa.Table.from_pandas(frame, preserve_index=False)
-        table = table.replace_schema_metadata({"darkwake.tracks": FORMAT_VERSION})
-        if self.writer is None:
-            repeating = [column.name for column in table.schema if column.name not in TRACK_COLUMNS[1:]]
-            self.writer = pq.ParquetWriter(self.stream, table.schema, use_dictionary=repeating)
-        self.writer.write_table(table.cast(self.writer.schema))
-
-    def close(self) -> None:
-        if self.writer is not None:
-            self.writer.close()
+def _csv_rows(frame: pd.DataFrame) -> bytes:
+    columns = [_plain_text(values) for _, values in frame.items()]
+    cells = [(_csv_cells(text) if words else text).fill_null("") for text, words in columns]
+    return _end_to_end(_joined(pc.binary_join_element_wise(*cells, ","), "\n"))
 
 
 def _json_values(values: pd.Series) -> pa.Array:
@@ -113,33 +78,18 @@ def _json_values(values: pd.Series) -> pa.Array:
     return (_joined('"', text, '"') if values.dtype.kind == "M" else text).fill_null("null")
 
 
-class _GeoJson(_Format):
+def _geojson_rows(frame: pd.DataFrame) -> bytes:
     """A point for each row, a line for each point."""
-
-    def __init__(self, stream: IO[bytes]) -> None:
-        super().__init__(stream)
-        stream.write(b'{"type":"FeatureCollection","features":[')
-
-    def write_part(self, frame: pd.DataFrame) -> None:
-        if not len(frame):
-            return
-        point = _joined(
-            '{"type":"Point","coordinates":[', _json_values(frame["lon"]), ",", _json_values(frame["lat"]), "]}"
-        )
-        point = pc.if_else(pa.array(frame["lon"].notna() & frame["lat"].notna()), point, "null")
-        pairs = [
-            _joined(json.dumps(str(name)) + ":", _json_values(values))
-            for name, values in frame.drop(columns=["lon", "lat"]).items()
-        ]
-        commas = pa.array(["," if self.started else "", *[","] * (len(frame) - 1)])
-        properties = pc.binary_join_element_wise(*pairs, ",")
-        _write_lines(
-            self.stream, _joined(commas, '\n{"type":"Feature","geometry":', point, ',"properties":{', properties, "}}")
-        )
-        self.started = True
-
-    def close(self) -> None:
-        self.stream.write(b"\n]}\n")
+    point = _joined(
+        '{"type":"Point","coordinates":[', _json_values(frame["lon"]), ",", _json_values(frame["lat"]), "]}"
+    )
+    point = pc.if_else(pa.array(frame["lon"].notna() & frame["lat"].notna()), point, "null")
+    pairs = [
+        _joined(json.dumps(str(name)) + ":", _json_values(values))
+        for name, values in frame.drop(columns=["lon", "lat"]).items()
+    ]
+    properties = pc.binary_join_element_wise(*pairs, ",")
+    return _end_to_end(_joined(',\n{"type":"Feature","geometry":', point, ',"properties":{', properties, "}}"))[1:]
 
 
 def _side_by_side(*parts: bytes | np.ndarray) -> np.ndarray:
@@ -156,34 +106,40 @@ def _checked(text: np.ndarray) -> np.ndarray:
     return _side_by_side(text, b"*", np.frombuffer(b"0123456789ABCDEF", np.uint8)[np.hstack(np.divmod(checksum, 16))])
 
 
-class _Nmea(_Format):
+def _nmea_rows(frame: pd.DataFrame) -> bytes:
     """Position reports of class A or B, each after a tag block with its time."""
-
-    def write_part(self, frame: pd.DataFrame) -> None:
-        ids = frame["vessel_id"].astype("str")
-        for wrong in ids[~ids.str.fullmatch(r"[0-9]{9}|10[0-6][0-9]{7}")].head(1):
-            raise InputError(
-                f"NMEA needs ids of nine digits, and {wrong!r} is not one. Write .csv or .parquet instead."
-            )
-        if not len(frame):
-            return
-        seconds = pd.DatetimeIndex(pd.to_datetime(frame["timestamp"], utc=True)).as_unit("s").asi8
-        rows = frame.reindex(columns=[*TRACK_COLUMNS[2:], "transponder"])
-        rows = rows.assign(speed_kn=rows["speed_kn"].clip(0, 102.3), course_deg=rows["course_deg"].round(1) % 360)
-        fields = {name: rows[name].to_numpy(float, na_value=absent) for name, absent in _NOT_AVAILABLE.items()}
-        fields["message_type"] = np.where(rows["transponder"] == "B", reports.CLASS_B, 1)
-        fields |= {
-            "mmsi": ids.astype("int64").to_numpy(),
-            "heading_deg": np.full(len(frame), 511),
-            "second": seconds % 60,
-        }
-        digits = (seconds[:, None] // 10 ** np.arange(9, -1, -1) % 10 + ord("0")).astype(np.uint8)
-        tag = _checked(_side_by_side(b"c:", digits))
-        sentence = _checked(_side_by_side(b"AIVDM,1,1,,A,", reports.encode(fields), b",0"))
-        self.stream.write(_side_by_side(b"\\", tag, b"\\!", sentence, b"\n").tobytes())
+    ids = frame["vessel_id"].astype("str")
+    for wrong in ids[~ids.str.fullmatch(r"[0-9]{9}|10[0-6][0-9]{7}")].head(1):
+        raise InputError(f"NMEA needs ids of nine digits, and {wrong!r} is not one. Write .csv or .parquet instead.")
+    seconds = pd.DatetimeIndex(pd.to_datetime(frame["timestamp"], utc=True)).as_unit("s").asi8
+    rows = frame.reindex(columns=[*TRACK_COLUMNS[2:], "transponder"])
+    rows = rows.assign(speed_kn=rows["speed_kn"].clip(0, 102.3), course_deg=rows["course_deg"].round(1) % 360)
+    fields = {name: rows[name].to_numpy(float, na_value=absent) for name, absent in _NOT_AVAILABLE.items()}
+    fields["message_type"] = np.where(rows["transponder"] == "B", reports.CLASS_B, 1)
+    fields |= {
+        "mmsi": ids.astype("int64").to_numpy(),
+        "heading_deg": np.full(len(frame), 511),
+        "second": seconds % 60,
+    }
+    digits = (seconds[:, None] // 10 ** np.arange(9, -1, -1) % 10 + ord("0")).astype(np.uint8)
+    tag = _checked(_side_by_side(b"c:", digits))
+    sentence = _checked(_side_by_side(b"AIVDM,1,1,,A,", reports.encode(fields), b",0"))
+    return _side_by_side(b"\\", tag, b"\\!", sentence, b"\n").tobytes()
 
 
-_FORMATS = {".parquet": _Parquet, ".csv": _Csv, ".geojson": _GeoJson, ".nmea": _Nmea, ".nm4": _Nmea}
+class _Text(NamedTuple):
+    """A format of text."""
+
+    rows: Callable[[pd.DataFrame], bytes]
+    head: Callable[[list[str]], bytes] = lambda columns: b""
+    between: bytes = b""
+    """What parts two stretches of rows."""
+    foot: bytes = b""
+
+
+_CSV, _NMEA = _Text(_csv_rows, _csv_head), _Text(_nmea_rows)
+_GEOJSON = _Text(_geojson_rows, lambda columns: b'{"type":"FeatureCollection","features":[', b",", b"\n]}\n")
+_FORMATS = {".parquet": None, ".csv": _CSV, ".geojson": _GEOJSON, ".nmea": _NMEA, ".nm4": _NMEA}
 
 
 def _heard_rows(batch: TrackBatch) -> tuple[np.ndarray, np.ndarray]:
@@ -201,31 +157,98 @@ def _heard_rows(batch: TrackBatch) -> tuple[np.ndarray, np.ndarray]:
     return batch.heard_s[needed], np.maximum(after - 1, first)[needed]
 
 
-class TrackWriter:
-    """Appends rows to a track file."""
+class Piece(NamedTuple):
+    """Rows that are ready to be appended to a file."""
 
-    def __init__(self, form: _Format) -> None:
-        self._form = form
-        self.columns: list[str] | None = None
+    columns: list[str]
+    content: pa.Table | list[bytes]
 
-    def write(self, frame: pd.DataFrame) -> None:
-        """Append rows in the track columns and any others, which must be the same each time."""
-        self.columns = self.columns or list(frame.columns)
-        self._form.write(frame[self.columns])
 
-    def write_batch(self, batch: TrackBatch) -> None:
-        """Append clean tracks, with the times at which they were heard, so that reading them back makes no gap."""
+@dataclass(frozen=True)
+class Encoder:
+    """Turns rows into pieces of a file. That is most of the work of writing, and any thread or machine can do it."""
+
+    suffix: str
+    gzipped: bool = False
+
+    @classmethod
+    def of(cls, path: str | os.PathLike[str]) -> "Encoder":
+        """For the format that a file's name asks for."""
+        name = Path(path).name.lower()
+        suffix = Path(name.removesuffix(".gz")).suffix
+        if suffix not in _FORMATS or name.endswith(".parquet.gz"):
+            raise InputError(f"Can't tell which format to write from the name {path}. End it in {', '.join(_FORMATS)}.")
+        return cls(suffix, name.endswith(".gz"))
+
+    def packed(self, text: bytes) -> bytes:
+        """A gzip file may be many, end to end."""
+        return gzip.compress(text, 3, mtime=0) if self.gzipped and text else text
+
+    def encode(self, frame: pd.DataFrame) -> Piece:
+        """Rows in the track columns and any others."""
+        if (form := _FORMATS[self.suffix]) is None:
+            return Piece(list(frame.columns), pa.Table.from_pandas(frame, preserve_index=False))
+        parts = (frame.iloc[start : start + _TEXT_ROWS] for start in range(0, len(frame), _TEXT_ROWS))
+        return Piece(list(frame.columns), [self.packed(form.rows(part)) for part in parts])
+
+    def encode_batch(self, batch: TrackBatch) -> Piece:
+        """Clean tracks, with the times at which they were heard, so that reading them back makes no gap."""
         frame = batch.to_frame()
         heard_s, rows = _heard_rows(batch)
-        if isinstance(self._form, _Nmea):
+        if _FORMATS[self.suffix] is _NMEA:
             heard = frame.iloc[rows].assign(
                 timestamp=to_timestamps(heard_s), **dict.fromkeys(TRACK_COLUMNS[2:], np.nan)
             )
-            self.write(pd.concat([frame, heard]).sort_values(["vessel_id", "timestamp"]))
-            return
+            return self.encode(pd.concat([frame, heard]).sort_values(["vessel_id", "timestamp"]))
         offsets = pa.array(np.round(heard_s - batch.time_s[rows], 6)).cast(pa.string())
         lists = pa.LargeListArray.from_arrays(starts_of(np.bincount(rows, minlength=len(frame))), offsets)
-        self.write(frame.assign(heard_offsets_s=pc.binary_join(lists, " ").to_pandas()))
+        return self.encode(frame.assign(heard_offsets_s=pc.binary_join(lists, " ").to_pandas()))
+
+
+class TrackWriter:
+    """Appends rows to a track file."""
+
+    def __init__(self, stream: IO[bytes], encoder: Encoder) -> None:
+        self.encoder, self._stream, self._form = encoder, stream, _FORMATS[encoder.suffix]
+        self.columns: list[str] | None = None
+        self._parquet: pq.ParquetWriter | None = None
+        self._between = b""
+
+    def write(self, frame: pd.DataFrame) -> None:
+        """Append rows in the track columns and any others, which must be the same each time."""
+        frame = frame if self.columns is None else frame[self.columns]
+        for start in range(0, max(len(frame), 1), _PIECE_ROWS):
+            self.append(self.encoder.encode(frame.iloc[start : start + _PIECE_ROWS]))
+
+    def write_batch(self, batch: TrackBatch) -> None:
+        """Append clean tracks, with the times at which they were heard."""
+        self.append(self.encoder.encode_batch(batch))
+
+    def append(self, piece: Piece) -> None:
+        """Append what `encoder` made."""
+        first, self.columns = self.columns is None, self.columns or piece.columns
+        if self._form is None:
+            self._append_table(piece.content)
+            return
+        if first:
+            self._stream.write(self.encoder.packed(self._form.head(piece.columns)))
+        for part in piece.content:
+            self._stream.writelines([self._between, part])
+            self._between = self.encoder.packed(self._form.between)
+
+    def _append_table(self, table: pa.Table) -> None:
+        table = table.replace_schema_metadata({"darkwake.tracks": FORMAT_VERSION})
+        if self._parquet is None:
+            repeating = [column.name for column in table.schema if column.name not in TRACK_COLUMNS[1:]]
+            self._parquet = pq.ParquetWriter(self._stream, table.schema, use_dictionary=repeating)
+        self._parquet.write_table(table.cast(self._parquet.schema))
+
+    def close(self) -> None:
+        """Write whatever ends the file."""
+        if self._parquet is not None:
+            self._parquet.close()
+        if self._form is not None:
+            self._stream.write(self.encoder.packed(self._form.foot))
 
 
 @contextmanager
@@ -234,17 +257,15 @@ def track_writer(path: str | os.PathLike[str], *, overwrite: bool = False) -> It
 
     The file appears when the block ends, and only if it ends without an error.
     """
-    name = Path(path).name.lower()
-    form = _FORMATS.get(Path(name.removesuffix(".gz")).suffix)
-    if form is None or name.endswith(".parquet.gz"):
-        raise InputError(f"Can't tell which format to write from the name {path}. End it in {', '.join(_FORMATS)}.")
-    with new_file(path, overwrite=overwrite) as scratch:
-        stream: Any = gzip.GzipFile(scratch, "wb", 3, mtime=0) if name.endswith(".gz") else scratch.open("wb")
-        with stream, closing(form(stream)) as opened:
-            writer = TrackWriter(opened)
-            yield writer
-            if writer.columns is None:
-                writer.write(TrackBatch.from_frame(pd.DataFrame(columns=TRACK_COLUMNS)).to_frame()[list(TRACK_COLUMNS)])
+    encoder = Encoder.of(path)
+    with (
+        new_file(path, overwrite=overwrite) as scratch,
+        scratch.open("wb") as stream,
+        closing(TrackWriter(stream, encoder)) as writer,
+    ):
+        yield writer
+        if writer.columns is None:
+            writer.write(TrackBatch.from_frame(pd.DataFrame(columns=TRACK_COLUMNS)).to_frame()[list(TRACK_COLUMNS)])
 
 
 def write_csv(frame: pd.DataFrame, path: str | os.PathLike[str]) -> None:
@@ -253,4 +274,4 @@ def write_csv(frame: pd.DataFrame, path: str | os.PathLike[str]) -> None:
     It writes straight to `path`: take that from `new_file` or `new_folder`.
     """
     with Path(path).open("wb") as stream:
-        _Csv(stream).write(frame)
+        TrackWriter(stream, Encoder(".csv")).write(frame)

@@ -172,7 +172,7 @@ def test_small_batches_hold_whole_vessels_and_give_the_same_tracks(tmp_path):
 
 def test_rows_that_spill_to_disk_come_back_the_same(monkeypatch):
     expected = read_tracks(steaming())
-    monkeypatch.setattr("darkwake.tracks.sorting._IN_MEMORY_BYTES", 2000)
+    monkeypatch.setattr("darkwake.files.scratch._IN_MEMORY_BYTES", 2000)
     pd.testing.assert_frame_equal(read_tracks(steaming()), expected)
 
 

@@ -84,7 +84,8 @@ def to_arrow(values: pd.Series) -> pa.Array:
 
 def _read_frame(frame: pd.DataFrame, wanted: Sequence[int]) -> Reading:
     for start in range(0, len(frame), CHUNK_ROWS):
-        yield ready(Chunk([to_arrow(frame.iloc[start : start + CHUNK_ROWS, at]) for at in wanted]))
+        # Copied, because a slice would take its whole column along to a cluster's worker.
+        yield ready(Chunk([pa.concat_arrays([to_arrow(frame.iloc[start : start + CHUNK_ROWS, at])]) for at in wanted]))
 
 
 def open_frame(frame: pd.DataFrame) -> Table:

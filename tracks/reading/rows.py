@@ -13,7 +13,7 @@ from darkwake.tracks.batch import RECEIVERS
 from darkwake.tracks.reading import labels
 from darkwake.tracks.reading.columns import Layout
 from darkwake.tracks.reading.options import KNOTS_PER_UNIT
-from darkwake.tracks.reading.table import Chunk, Table
+from darkwake.tracks.reading.table import Chunk, Heading
 from darkwake.tracks.reading.times import EARLIEST_S, LATEST_S, join_date_and_time, to_seconds
 from darkwake.tracks.reading.values import encoded, tidy_ids, to_numbers, to_text, trimmed
 
@@ -102,7 +102,7 @@ def _constant(value: str, count: int) -> pa.DictionaryArray:
     return pa.DictionaryArray.from_arrays(np.zeros(count, np.int32), pa.array([value]))
 
 
-def _ids(cells: dict[str, pa.Array], table: Table, file_stem: str, count: int) -> pa.DictionaryArray:
+def _ids(cells: dict[str, pa.Array], table: Heading, file_stem: str, count: int) -> pa.DictionaryArray:
     if "vessel_id" in cells:
         return encoded(cells["vessel_id"], lambda ids: tidy_ids(ids, table.name))
     if "segment" in cells:
@@ -168,7 +168,7 @@ def _are_dates(times: pa.Array, row: int) -> bool:
     return bool(bare) and not pc.any(pc.match_substring_regex(to_text(times), r"\d[:h]\d")).as_py()
 
 
-def to_rows(chunk: Chunk, table: Table, layout: Layout, number: int, file_stem: str) -> Rows:
+def to_rows(chunk: Chunk, table: Heading, layout: Layout, number: int, file_stem: str) -> Rows:
     """Convert the columns that `layout` names, which `chunk` holds in the same order."""
     cells = dict(zip(layout.places, chunk.columns, strict=False))
     count, tally = len(chunk.columns[0]), Tally()

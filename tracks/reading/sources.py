@@ -144,7 +144,11 @@ def _open_zipped(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> IO[bytes]
         raise InputError(f"{archive.filename} is encrypted or packed in a rare way. Unpack it first.") from error
 
 
-def _members(path: Path, named: bool, archives: ExitStack) -> list[Source]:
+def is_tar(path: Path) -> bool:
+    return bool({".tar", ".tgz"} & {suffix.lower() for suffix in path.suffixes[-2:]})
+
+
+def members_of(path: Path, named: bool, archives: ExitStack) -> list[Source]:
     """The file itself or, for an archive, the files in it."""
     with _reporting_damage(str(path)):
         with path.open("rb") as stream:
@@ -154,7 +158,7 @@ def _members(path: Path, named: bool, archives: ExitStack) -> list[Source]:
             archive = archives.enter_context(zipfile.ZipFile(path))
             if not {"[Content_Types].xml", "mimetype"} & set(archive.namelist()):
                 inside = [(m.filename, m.file_size, partial(_open_zipped, archive, m)) for m in archive.infolist()]
-        elif {".tar", ".tgz"} & {suffix.lower() for suffix in path.suffixes[-2:]}:
+        elif is_tar(path):
             tar = archives.enter_context(tarfile.open(path))  # noqa: SIM115
             inside = [(m.name, m.size, partial(tar.extractfile, m)) for m in tar if m.isfile()]
     if inside is None:
@@ -188,4 +192,4 @@ def find_sources(given: Iterable[str | os.PathLike[str]], archives: ExitStack) -
             raise InputError(f"{item} holds no CSV, Parquet, JSON, spreadsheet or NMEA file. Check the folder.")
         for file in filter(Path.is_file, files):
             found.setdefault(file.resolve(), (file, False))
-    return [source for path, named in found.values() for source in _members(path, named, archives)]
+    return [source for path, named in found.values() for source in members_of(path, named, archives)]

@@ -18,15 +18,21 @@ class Chunk:
 
 
 Reading = Iterator[Callable[[], Chunk]]
-"""Each item parses its chunk when called, so that several threads can share that work."""
+"""Each item parses its chunk when called, so that several threads or machines can share that work."""
 
 
 @dataclass(eq=False)
-class Table:
-    """A file, or a sheet of one."""
+class Heading:
+    """What a table is called, and its columns."""
 
     name: str
     header: list[str]
+
+
+@dataclass(eq=False)
+class Table(Heading):
+    """A file, or a sheet of one."""
+
     read: Callable[[Sequence[int]], Reading]
     """Start reading the columns at these places in the header. It can be called again."""
 
