@@ -1,0 +1,104 @@
+"""What counts as a trip, and how a gear model is trained."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from darkwake.files.settings import Strict
+
+UNKNOWN = "unknown"
+FISHING_KN = 5.0
+"""Below this speed a boat may be fishing: the paper's "pen down"."""
+STILL_KN = 0.4
+"""Below this speed it lies still."""
+LONGEST_STEP_S = 3 * 3600.0
+"""Nothing is known of the time between two positions that are further apart."""
+
+
+class Method(StrEnum):
+    """`movement` is the default, `profile` is the small model that also runs live, and the rest are the paper's."""
+
+    movement = "movement"
+    profile = "profile"
+    rf = "rf"
+    svm = "svm"
+    mlp = "mlp"
+    bigru = "bigru"
+    rf_bigru = "rf+bigru"
+    svm_bigru = "svm+bigru"
+    mlp_bigru = "mlp+bigru"
+
+    @property
+    def from_paper(self) -> bool:
+        return self not in (Method.movement, Method.profile)
+
+
+class FoldBy(StrEnum):
+    vessel = "vessel"
+    area = "area"
+
+
+class By(StrEnum):
+    vessel = "vessel"
+    trip = "trip"
+
+
+@dataclass(frozen=True)
+class TripRules(Strict):
+    """A model keeps the rules that it was trained with."""
+
+    stay_h: float = 3.0
+    """A stay this long in one spot, heard or silent, ends a trip."""
+    stay_nm: float = 0.25
+    """The radius of that spot."""
+    silence_h: float = 24.0
+    """So does a silence this long, anywhere."""
+    least_span_nm: float = 1.0
+    """A boat whose positions fit in a box with a shorter diagonal has not moved."""
+    shortest_h: float = 3.0
+    """With less time heard, a trip is too short to judge."""
+    fewest_positions: int = 6
+    """Likewise with fewer positions."""
+    least_fishing_share: float = 0.05
+    """With less of its time under 5 kn, a trip is a passage."""
+
+    def __post_init__(self) -> None:
+        lengths = (self.stay_h, self.stay_nm, self.silence_h, self.least_span_nm, self.shortest_h)
+        self.require(min(lengths) > 0, "hours and distances must be above 0")
+        self.require(self.fewest_positions >= 2, "fewest_positions must be at least 2")
+        self.require(0 <= self.least_fishing_share <= 1, "least_fishing_share must be from 0 to 1")
+
+
+@dataclass(frozen=True)
+class GearSettings(Strict):
+    method: Method = Method.movement
+    trips: TripRules = field(default_factory=TripRules)
+    against_rest: str | None = None
+    """Tell only this class from all the others."""
+    strict: bool = False
+    """Train only on what the paper's curation keeps: trips from stay to stay, with no report missed."""
+    period_min: float | None = None
+    """Tracks are resampled to this period. By default it is the usual one of the training tracks."""
+    unsure_below: float = 0.0
+    """The gear is "unknown" unless its probability reaches this."""
+    folds: int = 5
+    """Of the validation; 0 skips it."""
+    fold_by: FoldBy = FoldBy.vessel
+    block_deg: float = 1.0
+    """The side of an area, for folds by area."""
+    trees: int = 200
+    """Boosting rounds of the default method."""
+    tune: bool = False
+    """Search the paper's grids for its RF, SVM or MLP, and not just take its best values."""
+    per_class: int | None = None
+    """The paper's methods train on equally many trips of each class: the rarest one's number, or this if it is less."""
+    epochs: int = 20
+    """The most passes of the BiGRU over its trips."""
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        self.require(self.folds == 0 or self.folds >= 2, "folds must be at least 2, or 0 for no validation")
+        self.require(self.period_min is None or 1 <= self.period_min <= 180, "period_min must be from 1 to 180")
+        self.require(0 <= self.unsure_below <= 1, "unsure_below must be from 0 to 1")
+        self.require(min(self.trees, self.epochs) >= 1, "trees and epochs must be at least 1")
+        self.require(self.per_class is None or self.per_class >= 5, "per_class must be at least 5")
+        self.require(0 <= self.seed < 2**31, "seed must be from 0 to 2,147,483,647")
