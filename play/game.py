@@ -13,12 +13,12 @@ from darkwake.agents.runs import RunSource
 from darkwake.envs import TASKS, TripSettings, World, rogue
 from darkwake.envs.drawing import Scene, opening_view
 from darkwake.envs.drawing_view import View
+from darkwake.envs.traffic import Traffic, read_traffic
 from darkwake.envs.world import ChartSource
 from darkwake.files import InputError
 from darkwake.maps.geodesy import wrap_deg
 from darkwake.play.options import PlayOptions, Stage, stage_of
 from darkwake.play.reports import reports_of, save_track, track_of
-from darkwake.play.traffic import Traffic, read_traffic
 from darkwake.play.voyage import Voyage
 from darkwake.tracks import ReadOptions
 from darkwake.tracks.reading.reader import Sources

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from darkwake.envs import rogue
+from darkwake.envs.traffic import read_traffic
 from darkwake.files import InputError
-from darkwake.play.traffic import read_traffic
 from darkwake.tracks import ReadOptions
 
 START = pd.Timestamp("2024-03-01", tz="UTC")
