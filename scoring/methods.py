@@ -59,7 +59,7 @@ class Ratio:
         detectors: Detectors | None = None,
         flags: Flags | None = None,
     ) -> None:
-        self.chart, self.licences = run.chart, licences
+        self.chart, self.licences, self.reception = run.chart, licences, run.recipe.reception
         self.detectors, self.flags = detectors or Detectors(), flags or Flags(home_flags(run.chart))
         self.ranker: Ranker | None = ranker or load_ranker(run)
         self.switch: Switch | None = Switch(run.chart, run.recipe.trip, run.policy("trip"))
