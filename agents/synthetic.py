@@ -1,6 +1,5 @@
 """Write a labelled synthetic fleet: the trip policy's voyages, as receivers would hear them."""
 
-import gzip
 import math
 import os
 import re
@@ -11,7 +10,7 @@ from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from functools import partial
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -21,13 +20,13 @@ from darkwake.agents.runs import RunSource, load_run
 from darkwake.agents.synthetic_fleet import Boats, Simulator, fleet_batches
 from darkwake.agents.synthetic_reports import TRUTH_STEP_S, Feed, reports_of, truth_of
 from darkwake.envs.sea import Sea, sea_of
-from darkwake.files import InputError, check_free, new_file
+from darkwake.files import InputError, check_free, new_files
 from darkwake.files.progress import progress
-from darkwake.files.workers import in_threads
+from darkwake.files.workers import Workers, open_workers
 from darkwake.tracks.batch import TrackBatch
 from darkwake.tracks.reading.side_tables import parse_times
 from darkwake.tracks.reception import SHORTEST_INTERVAL_S, Reception
-from darkwake.tracks.writing import track_writer
+from darkwake.tracks.writing import Encoder, Piece, track_writer
 
 MOST_VESSELS = 10_000_000
 SHORTEST_DAYS, LONGEST_DAYS = 0.25, 366
@@ -36,10 +35,7 @@ FIRST_ID, LAST_ID = 1_000_000_001, 1_069_999_999
 NAME = "SYNTHETIC"
 """Every vessel's name."""
 _PART_ROWS = 400_000
-_THREADS = 2
-"""For each of sailing and hearing, while the caller's thread writes."""
 _FILE_NAME = re.compile(r"(?P<stem>.+?)(?P<end>\.parquet|(?:\.csv|\.geojson|(?P<nmea>\.nmea|\.nm4))(?:\.gz)?)", re.I)
-_FITTED = Reception()
 
 
 @dataclass(frozen=True)
@@ -55,9 +51,39 @@ class Generated:
 
 
 class _Part(NamedTuple):
-    reports: TrackBatch
-    labels: pd.DataFrame
-    truth: pd.DataFrame | None
+    """Some vessels, ready to be written."""
+
+    pieces: list[Piece]
+    """Of the tracks, the labels and, if it was asked for, the truth."""
+    names: bytes
+    """What follows all the tracks."""
+    vessels: int
+    positions: int
+
+
+@dataclass(frozen=True, eq=False)
+class _Scribe:
+    """Hears boats, and turns them into pieces of each file."""
+
+    sea: Sea
+    feed: Feed
+    least: int
+    """Positions of each vessel."""
+    encoders: list[Encoder]
+    nmea: bool
+
+    def part(self, boats: Boats, number: int, random: np.random.Generator) -> _Part:
+        ids = pd.DataFrame({"vessel_id": (number + np.arange(len(boats.about))).astype(str)})
+        # As categories, these cost next to nothing for each position.
+        marks = pd.DataFrame({"name": NAME, "transponder": self.feed.transponder}, ids.index, dtype="category")
+        reports = reports_of(self.sea, boats, self.feed, self.least, random)
+        reports = replace(reports, tracks=ids.assign(**marks, synthetic=True))
+        labels = ids.assign(rogue=False).assign(**boats.about, positions=np.diff(reports.starts), synthetic=True)
+        for_tracks, for_labels, *for_truth = self.encoders
+        pieces = [for_tracks.encode_batch(reports), for_labels.encode(labels)]
+        pieces += [encoder.encode(truth_of(self.sea, boats, self.feed, reports)) for encoder in for_truth]
+        names = for_tracks.packed(b"".join(_names(reports))) if self.nmea else b""
+        return _Part(pieces, names, len(labels), len(reports.time_s))
 
 
 def _require(holds: bool, message: str) -> None:
@@ -92,35 +118,23 @@ def _feed(
     return Feed(math.floor(first.timestamp()), round(days * 86400), transponder, _interval_s(interval), reception)
 
 
-def _make_part(
-    sea: Sea, boats: Boats, number: int, feed: Feed, least: int, truth: bool, random: np.random.Generator
-) -> _Part:
-    ids = pd.DataFrame({"vessel_id": (number + np.arange(len(boats.about))).astype(str)})
-    # As categories, these cost next to nothing for each position.
-    marks = pd.DataFrame({"name": NAME, "transponder": feed.transponder}, ids.index, dtype="category")
-    reports = replace(reports_of(sea, boats, feed, least, random), tracks=ids.assign(**marks, synthetic=True))
-    labels = ids.assign(rogue=False).assign(**boats.about, positions=np.diff(reports.starts), synthetic=True)
-    return _Part(reports, labels, truth_of(sea, boats, feed, reports) if truth else None)
-
-
 def _part_jobs(
-    simulator: Simulator, feed: Feed, vessels: int, rogues: int, seed: int, least: int, truth: bool
+    simulator: Simulator, scribe: _Scribe, vessels: int, rogues: int, seed: int, workers: Workers
 ) -> Iterator[Callable[[], _Part]]:
-    """Each job has its own luck, so the threads' timing changes nothing, and reception doesn't change the voyages."""
+    """Each job has its own luck, so it may run anywhere, and reception doesn't change the voyages."""
     numbering, sailing, hearing = np.random.default_rng(seed).spawn(3)
-    number, sea = int(numbering.integers(FIRST_ID, LAST_ID - MOST_VESSELS)), sea_of(simulator.chart)
+    number, feed = int(numbering.integers(FIRST_ID, LAST_ID - MOST_VESSELS)), scribe.feed
     size = math.ceil(_PART_ROWS * min(feed.usual_interval_s, TRUTH_STEP_S) / feed.span_s)
-    batches = fleet_batches(
-        simulator, vessels, rogues, feed.span_s / 86400, least * feed.usual_interval_s / 3600, sailing
-    )
-    for batch in in_threads(batches, _THREADS):
+    lit_h = scribe.least * feed.usual_interval_s / 3600
+    for batch in workers.run(
+        fleet_batches(simulator, vessels, rogues, feed.span_s / 86400, lit_h, sailing), [simulator]
+    ):
         for first in range(0, len(batch.about), size):
-            boats = batch.take(slice(first, first + size))
-            yield partial(_make_part, sea, boats, number + first, feed, least, truth, *hearing.spawn(1))
+            yield partial(scribe.part, batch.take(slice(first, first + size)), number + first, *hearing.spawn(1))
         number += len(batch.about)
 
 
-def _write_names(stream: IO[bytes], reports: TrackBatch) -> None:
+def _names(reports: TrackBatch) -> Iterator[bytes]:
     """NMEA has no columns, so a static message names each vessel, at the time of its first position."""
     from pyais import encode_dict
     from pyais.util import checksum
@@ -131,34 +145,26 @@ def _write_names(stream: IO[bytes], reports: TrackBatch) -> None:
     ):
         (sentence,) = encode_dict({"type": 24, "partno": 0, "mmsi": mmsi, "shipname": NAME}, sentence_type="VDM")
         tag = f"c:{time_s:.0f},s:{NAME}".encode()
-        stream.write(b"\\%s*%02X\\%s\n" % (tag, checksum(tag), sentence.encode()))
+        yield b"\\%s*%02X\\%s\n" % (tag, checksum(tag), sentence.encode())
 
 
-def _write(parts: Iterator[_Part], vessels: int, tracks: Path, labels: Path, truth: Path | None, *, nmea: bool) -> int:
+def _write(parts: Iterator[_Part], vessels: int, paths: list[Path]) -> int:
     """Gives the number of positions."""
     done = positions = 0
-    with ExitStack() as files:
-        track_file, label_file = (files.enter_context(track_writer(path)) for path in (tracks, labels))
-        truth_file = truth and files.enter_context(track_writer(truth))
-        names = files.enter_context(tracks.with_name("names").open("wb"))
-        report = files.enter_context(progress("Generating tracks"))
-        files.enter_context(threadpool_limits(1, "blas"))  # its idle threads would spin on the cores that ours need
-        for part in parts:
-            track_file.write_batch(part.reports)
-            label_file.write(part.labels)
-            if truth_file:
-                truth_file.write(part.truth)
-            if nmea:
-                _write_names(names, part.reports)
-            done, positions = done + len(part.labels), positions + len(part.reports.time_s)
-            report(done / vessels)
-    if nmea:
-        packed = tracks.suffix.lower() == ".gz"
-        with (
-            Path(names.name).open("rb") as source,
-            gzip.GzipFile(tracks, "ab", mtime=0) if packed else tracks.open("ab") as stream,
-        ):
-            shutil.copyfileobj(source, stream)
+    with paths[0].with_name("names").open("w+b") as names:
+        with ExitStack() as files:
+            writers = [files.enter_context(track_writer(path)) for path in paths]
+            report = files.enter_context(progress("Generating tracks"))
+            files.enter_context(threadpool_limits(1, "blas"))  # its idle threads would spin on the cores that ours need
+            for part in parts:
+                for writer, piece in zip(writers, part.pieces, strict=True):
+                    writer.append(piece)
+                names.write(part.names)
+                done, positions = done + part.vessels, positions + part.positions
+                report(done / vessels)
+        names.seek(0)
+        with paths[0].open("ab") as tracks:
+            shutil.copyfileobj(names, tracks)
     return positions
 
 
@@ -172,16 +178,18 @@ def generate(
     seed: int = 0,
     interval: str | timedelta | None = None,
     start: str | date = "2024-01-01",
-    transponder: str = "A",
-    reception: Reception = _FITTED,
+    transponder: str | None = None,
+    reception: Reception | None = None,
     min_positions: int = 2,
     truth: bool = False,
+    cluster: str | None = None,
     overwrite: bool = False,
 ) -> Generated:
     """Write tracks to `out`, their labels to `NAME.labels.csv` and, with `truth`, what really happened to `NAME.truth`.
 
     The format follows the extension. `interval`, such as `"10min"`, puts reports on a clock; without it they come as
-    irregularly as those of the transponder's class. The files appear together, or not at all.
+    irregularly as those of the transponder's class. `transponder` and `reception` are the run's by default. The files
+    appear together, or not at all. `cluster` is the address of a Dask scheduler.
     """
     out = Path(out)
     name = _FILE_NAME.fullmatch(out.name)
@@ -190,27 +198,25 @@ def generate(
     _require(1 <= vessels <= MOST_VESSELS, f"--vessels must be from 1 to {MOST_VESSELS:,}, not {vessels}.")
     _require(0 <= rogue_share <= 1, f"--rogue-share must be from 0 to 1, such as 0.1 for 10%, not {rogue_share:g}.")
     _require(min(seed, min_positions) >= 0, "--seed and --min-positions must be 0 or more.")
-    feed = _feed(start, days, transponder.upper(), interval, reception)
+    run = load_run(model)
+    transponder = (transponder or run.recipe.transponder or "A").upper()
+    feed = _feed(start, days, transponder, interval, reception or run.recipe.reception)
     _require(not name["nmea"] or feed.transponder != "VMS", "NMEA carries AIS, not VMS. Write .csv or .parquet.")
     _require(
         min_positions * feed.usual_interval_s < feed.span_s,
         f"{days:g} days are too few for {min_positions} positions, {feed.usual_interval_s / 60:g} minutes apart. "
         "Ask for more --days, a shorter --interval or fewer --min-positions.",
     )
-    simulator = Simulator.of(load_run(model))
+    simulator = Simulator.of(run)
 
     rogues = math.floor(vessels * rogue_share + 0.5)
     labels = out.with_name(f"{name['stem']}.labels.csv")
     hidden = out.with_name(f"{name['stem']}.truth{'.csv' if name['nmea'] else name['end']}")
     check_free(hidden, overwrite=overwrite)
-    with ExitStack() as files:
-        scratch = [
-            files.enter_context(new_file(path, overwrite=overwrite)) for path in (out, labels, hidden)[: 2 + truth]
-        ]
-        parts = in_threads(_part_jobs(simulator, feed, vessels, rogues, seed, min_positions, truth), _THREADS)
-        positions = _write(
-            parts, vessels, scratch[0], scratch[1], scratch[2] if truth else None, nmea=bool(name["nmea"])
-        )
-    if overwrite and not truth and hidden.is_file():
-        hidden.unlink()  # it is the truth of the fleet that was replaced
+    paths = [out, labels, hidden][: 2 + truth]
+    scribe = _Scribe(sea_of(simulator.chart), feed, min_positions, list(map(Encoder.of, paths)), bool(name["nmea"]))
+    earlier = [hidden.name] if hidden.is_file() else []  # It is the truth of the fleet that is replaced.
+    with new_files(paths, overwrite=overwrite, obsolete=earlier) as scratch, open_workers(cluster) as workers:
+        parts = workers.run(_part_jobs(simulator, scribe, vessels, rogues, seed, workers), [scribe])
+        positions = _write(parts, vessels, scratch)
     return Generated(out, labels, hidden if truth else None, vessels, rogues, positions)

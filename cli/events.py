@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from darkwake.cli.options import Overwrite
+from darkwake.cli.options import Cluster, Overwrite
 from darkwake.cli.reading import with_read_options
 from darkwake.files import InputError
 from darkwake.tracks import ReadOptions
@@ -34,6 +34,7 @@ def events(
     rule: Annotated[
         list[str] | None, typer.Option(metavar="NAME=VALUE", help="A threshold, such as gap_h=12. Repeatable.")
     ] = None,
+    cluster: Cluster = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Find gaps, suspected disabling, encounters, loitering, port visits and zone entries."""
@@ -57,6 +58,7 @@ def events(
         coverage=read_coverage(coverage, read_options) if coverage else None,
         rules=fill(EventRules, _rules(rule), "--rule") if rule else EventRules(),
         kinds=kinds,
+        cluster=cluster,
         overwrite=overwrite,
     )
     for note in found.attrs["notes"]:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from darkwake.cli.options import Model, Overwrite
+from darkwake.cli.options import Cluster, Model, Overwrite
 
 
 def generate(
@@ -21,11 +21,15 @@ def generate(
         str | None, typer.Option(metavar="TIME", help="Report on a clock: 1min, 10min, 2h. Irregular by default.")
     ] = None,
     start: Annotated[str, typer.Option(metavar="DATE", help="The start of the period (UTC).")] = "2024-01-01",
-    transponder: Annotated[str, typer.Option(metavar="A|B|VMS", help="Whose reception to imitate.")] = "A",
+    transponder: Annotated[
+        str | None,
+        typer.Option(metavar="A|B|VMS", help="Whose reception to imitate. The calibrated fleet's, or A, by default."),
+    ] = None,
     min_positions: Annotated[int, typer.Option(help="The fewest that a vessel has. 0 lets some go unheard.")] = 2,
     truth: Annotated[
         bool, typer.Option("--truth", help="Also write NAME.truth, with dark positions and the fishing state.")
     ] = False,
+    cluster: Cluster = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Write a labelled synthetic fleet, rogue and lawful, as receivers would hear it."""
@@ -43,6 +47,7 @@ def generate(
         transponder=transponder,
         min_positions=min_positions,
         truth=truth,
+        cluster=cluster,
         overwrite=overwrite,
     )
     fleet = f"{made.vessels:,} vessel{'s' * (made.vessels != 1)} ({made.rogues:,} rogue)"

@@ -28,7 +28,7 @@ from darkwake.files.staging import staging
 from darkwake.files.workers import Jobs, Result, Workers
 
 VERSION = version("darkwake")
-CONNECT_S = 5.0
+CONNECT_S = FIRST_WORKER_S = 5.0
 """The wait for the scheduler, and then for a first worker."""
 DESERTED_S = 120.0
 """The wait for another worker, when the last one has gone in the middle of the work."""
@@ -172,7 +172,7 @@ def _reaching(address: str) -> Iterator[None]:
 
 def _check(client: Client, address: str, folder: Path) -> None:
     try:
-        client.wait_for_workers(1, timeout=CONNECT_S)
+        client.wait_for_workers(1, timeout=FIRST_WORKER_S)
     except TimeoutError:
         raise InputError(f"The scheduler at {address} has no workers. Start some: dask worker {address}") from None
     # A machine without this darkwake can't be sent `_fault`, but it can be sent this.

@@ -3,16 +3,13 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cache
 
-import iso3166
 import numpy as np
 import pandas as pd
 
 from darkwake.files import InputError
 from darkwake.maps import Chart
-from darkwake.maps.sources import plain
-from darkwake.tracks.reading.labels import flag_of
+from darkwake.tracks.reading.labels import flag_of, state_of
 
 _TERRITORIES = {
     "AU": "CC CX HM NF",
@@ -34,21 +31,6 @@ _MADE_UP = re.compile(r"\d{3}(\d)\1{5}|\d{3}(123456|234567|345678|456789|654321)
 """What people type into a transponder in place of an MMSI."""
 _FEWEST_IDS, _VALID_SHARE = 12, 0.75
 _FEWEST_SERIAL, _SERIAL_SHARE = 50, 0.9
-
-
-@cache
-def _states() -> dict[str, str]:
-    from pyais.constants import COUNTRY_MAPPING
-
-    names = {plain(name): code for code, name in COUNTRY_MAPPING.values() if code in iso3166.countries_by_alpha2}
-    for country in iso3166.countries:
-        names |= dict.fromkeys(map(plain, (country.name, country.alpha2, country.alpha3)), country.alpha2)
-    return names | {"uk": "GB"}
-
-
-def state_of(flag: str) -> str:
-    """The two-letter code for an ISO code or an English name; empty for anything else."""
-    return _states().get(plain(flag), "")
 
 
 def home_flags(chart: Chart, given: Iterable[str] = ()) -> frozenset[str]:

@@ -9,15 +9,10 @@ from darkwake.files import InputError
 from darkwake.tracks import ReadOptions
 from darkwake.tracks.batch import TrackBatch
 from darkwake.tracks.period_tables import periods_by_vessel
-from darkwake.tracks.reading.side_tables import read_columns
+from darkwake.tracks.reading.side_tables import key_of, read_columns
 from darkwake.tracks.silences_time import Periods
 
 _REMEDY = "A licence table has the column vessel (or mmsi), and may have valid from and valid to."
-
-
-def key_of(vessel_id: str) -> str:
-    """An id without what a spreadsheet or a typist changes: leading zeros, and letter case."""
-    return vessel_id.lstrip("0").upper() or "0"
 
 
 @dataclass(frozen=True)

@@ -3,35 +3,33 @@
 import json
 import os
 import re
-from collections.abc import Iterator
 from datetime import datetime
-from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from darkwake.agents.runs import Run, RunSource, load_run
+from darkwake.agents.runs import RunSource, load_run
 from darkwake.files import InputError, check_free, new_folder
-from darkwake.files.progress import progress
-from darkwake.files.workers import in_threads
 from darkwake.scoring.labels import against_labels, read_labels
 from darkwake.scoring.licences import Licences, read_licences
-from darkwake.scoring.methods import Likelihood, Method, Ratio, Rules
+from darkwake.scoring.methods import Method, meet_fleet, method_for
 from darkwake.scoring.record import iso_time, record_of
 from darkwake.scoring.results import Ranking, RankOptions
 from darkwake.scoring.setting import Setting
-from darkwake.scoring.tables import Tables, batch_tables, incident_table, silence_table, vessel_table
+from darkwake.scoring.tables import Tables, batch_tables, whole_tables
 from darkwake.tracks import Fleet, ReadOptions, open_tracks
 from darkwake.tracks.batch import TrackBatch
+from darkwake.tracks.coast import Coast
 from darkwake.tracks.period_tables import TIME_OF_DAY
 from darkwake.tracks.reading.reader import Sources
 from darkwake.tracks.reading.side_tables import parse_times
-from darkwake.tracks.silences import find_silences, read_coverage, survey
+from darkwake.tracks.silences import find_silences, look_over, read_coverage, survey_of
 from darkwake.tracks.writing import write_csv
 
 _OPTIONS, _READ_OPTIONS = RankOptions(), ReadOptions()
+_OPTIONAL_FILES = ("steps.csv", "fishing.csv", "report.html")
 
 
 def _seconds(
@@ -66,18 +64,10 @@ def _check_fleet(
     return notes + (licences.check(ids, str(options.licences)) if licences else [])
 
 
-def _method(run: Run, options: RankOptions, licences: Licences | None) -> Method:
-    if options.method == "ratio":
-        return Ratio(run, licences)
-    if licences is not None:
-        raise InputError(f"--method {options.method} does not use --licences. Leave one of them out.")
-    return Likelihood(run) if options.method == "likelihood" else Rules()
-
-
-def _shortlist(batches: Iterator[TrackBatch], ids: pd.Series) -> TrackBatch:
-    return TrackBatch.from_frame(
-        pd.concat([batch.select(batch.tracks["vessel_id"].isin(ids)).to_frame() for batch in batches])
-    )
+def _shortlist(fleet: Fleet, ids: pd.Series, as_of_s: float) -> TrackBatch:
+    batches = fleet.batches(holding=[*ids, fleet.tracks["vessel_id"].iloc[0]])  # One at least, for its columns.
+    chosen = (batch.select(batch.tracks["vessel_id"].isin(ids)).between(None, as_of_s) for batch in batches)
+    return TrackBatch.from_frame(pd.concat([batch.to_frame() for batch in chosen]))
 
 
 def rank_tracks(
@@ -86,10 +76,13 @@ def rank_tracks(
     options: RankOptions = _OPTIONS,
     read_options: ReadOptions = _READ_OPTIONS,
     method: Method | None = None,
+    *,
+    cluster: str | None = None,
 ) -> Ranking:
     """Rank files, folders, globs or a DataFrame with a run; by default the bundled Senegal model.
 
-    `method` is a way of scoring of your own, in place of the one that `options` names.
+    `method` is a way of scoring of your own, in place of the one that `options` names. `cluster` is the address of
+    a Dask scheduler.
     """
     run = load_run(model)
     since_s, as_of_s = (
@@ -101,32 +94,29 @@ def rank_tracks(
     licences = None if options.licences is None else read_licences(options.licences, read_options)
     coverage = None if options.coverage is None else read_coverage(options.coverage, read_options)
     labels = None if options.labels is None else read_labels(options.labels)
-    method = method or _method(run, options, licences)
+    method = method or method_for(run, options, licences)
 
-    with open_tracks(tracks, read_options) as fleet, progress("Scoring tracks") as report:
+    # A batch for each core does better than two cores on one small product.
+    with open_tracks(tracks, read_options, cluster=cluster) as fleet, threadpool_limits(1, "blas"):
         notes = fleet.notes + _check_fleet(fleet, options, licences, since_s, as_of_s)
+        notes += meet_fleet(method, fleet.tracks)
+        coast, cut_short = Coast(run.chart), as_of_s < fleet.span_s[1]
 
-        def batches() -> Iterator[TrackBatch]:
-            return (batch.between(None, as_of_s) if as_of_s < fleet.span_s[1] else batch for batch in fleet.batches())
+        def known(batch: TrackBatch) -> TrackBatch:
+            return batch.between(None, as_of_s) if cut_short else batch
 
-        surveyed, parts = survey(batches(), run.chart, coverage), list[Tables]()
+        looks = fleet.map(lambda batch: look_over(known(batch), coast), "Surveying tracks")
+        surveyed = survey_of(looks, coast, coverage, run.recipe.reception)
         end_s = min(as_of_s, max(surveyed.end_s, fleet.span_s[1]))
 
         def score(batch: TrackBatch) -> Tables:
-            batch = batch.select(_of_types(batch.tracks, options.ship_types)) if options.ship_types else batch
+            batch = known(batch.select(_of_types(batch.tracks, options.ship_types)) if options.ship_types else batch)
             setting, silences = Setting.of(batch, run.chart), find_silences(batch, surveyed, as_of=end_s)
             return batch_tables(setting, silences, method(setting, silences, since_s), since_s, set(options.muted))
 
-        with threadpool_limits(1, "blas"):  # a batch for each core does better than two cores on one small product
-            for part in in_threads((partial(score, batch) for batch in batches()), threads=2):
-                parts.append(part)
-                report(sum(len(each.tracks) for each in parts) / len(fleet.tracks))
-        hulls, found, silences, steps = (
-            None if tables[0] is None else pd.concat(tables, ignore_index=True) for tables in zip(*parts, strict=True)
-        )
-        incidents, silences = incident_table(found, hulls, method.ranker), silence_table(silences)
-        vessels = vessel_table(hulls, incidents, silences, method.ranker)
-        shortlist = _shortlist(batches(), vessels.dropna(subset="score")["vessel_id"].head(options.shortlist))
+        tables = whole_tables(list(fleet.map(score, "Scoring tracks")), method.ranker)
+        vessels = tables["vessels"]
+        shortlist = _shortlist(fleet, vessels.dropna(subset="score")["vessel_id"].head(options.shortlist), as_of_s)
 
     if vessels["reasons"].str.contains("off the chart").all():
         notes.append(f"No track is on the chart of {run.chart.name}. Train a model on a chart of your own zone.")
@@ -134,7 +124,7 @@ def rank_tracks(
     record["notes"] = notes
     if labels is not None:
         record["labels"] = against_labels(vessels, *labels, str(options.labels))
-    return Ranking(vessels, incidents, silences, steps, shortlist, record, run)
+    return Ranking(**tables, shortlist=shortlist, record=record, run=run)
 
 
 def write_ranking(
@@ -143,19 +133,19 @@ def write_ranking(
     """Write the tables and `record.json` into a folder, and unless told not to, `report.html`."""
     from darkwake.scoring.report import write_incidents_geojson, write_report
 
-    with new_folder(out, overwrite=overwrite) as folder:
+    earlier = _OPTIONAL_FILES if (Path(out) / "record.json").exists() else ()  # They would pass for this ranking's.
+    with new_folder(out, overwrite=overwrite, obsolete=earlier) as folder:
         write_csv(ranking.vessels, folder / "ranking.csv")
         write_csv(ranking.incidents, folder / "incidents.csv")
         write_incidents_geojson(ranking.incidents, folder / "incidents.geojson")
         write_csv(ranking.silences.round({"hours": 2, "unexplained_h": 2, "score": 3}), folder / "silences.csv")
         if ranking.steps is not None:
             write_csv(ranking.steps, folder / "steps.csv")
+        if ranking.fishing is not None:
+            write_csv(ranking.fishing, folder / "fishing.csv")
         (folder / "record.json").write_text(json.dumps(ranking.record, indent=2) + "\n", encoding="utf-8")
         if report:
             write_report(ranking, folder / "report.html")
-        if (Path(out) / "record.json").exists():  # an earlier ranking's, which would pass for this one's
-            for name in ("steps.csv", "report.html"):
-                (Path(out) / name).unlink(missing_ok=True)
 
 
 def rank(
@@ -166,10 +156,11 @@ def rank(
     read_options: ReadOptions = _READ_OPTIONS,
     *,
     report: bool = True,
+    cluster: str | None = None,
     overwrite: bool = False,
 ) -> Ranking:
     """`darkwake rank`: `rank_tracks`, then `write_ranking`."""
     check_free(out, overwrite=overwrite)
-    ranking = rank_tracks(tracks, model, options, read_options)
+    ranking = rank_tracks(tracks, model, options, read_options, cluster=cluster)
     write_ranking(ranking, out, report=report, overwrite=overwrite)
     return ranking

@@ -1,5 +1,7 @@
 """How far a position is from land and from a port, anywhere on Earth."""
 
+from threading import Lock
+
 import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
@@ -14,6 +16,8 @@ _CELL_DEG = 0.1
 _CELL_NM = 5.0  # No position is further than this from its cell's centre.
 _SPOT_DEG = 0.0002
 _ROW = 10_000_019
+PREPARED = Lock()
+"""Held while a prepared outline is asked: GEOS builds its index on first use, and two threads would wreck it."""
 
 
 class Coast:
@@ -34,11 +38,11 @@ class Coast:
     def shore_nm(self, lon: np.ndarray, lat: np.ndarray) -> np.ndarray:
         """The distance to land, 0 on it."""
         if self.chart is None:
-            return shore_distance_nm(lon, lat)
+            return _world_shore_nm(lon, lat)
         distance = self.chart.grid.between(self.chart.shore_nm, lon, lat)
         off = ~self.chart.grid.covers(lon, lat)
         if off.any():
-            distance[off] = shore_distance_nm(lon[off], lat[off])
+            distance[off] = _world_shore_nm(lon[off], lat[off])
         return distance
 
     def nearest_port(
@@ -64,6 +68,11 @@ class Coast:
         near = (self.shore_nm(cell_lon, cell_lat) < within_nm + _CELL_NM)[cell]
         near[near] = self.shore_nm(lon[near], lat[near]) < within_nm
         return near
+
+
+def _world_shore_nm(lon: np.ndarray, lat: np.ndarray) -> np.ndarray:
+    with PREPARED:
+        return shore_distance_nm(lon, lat)
 
 
 def _places(lon: np.ndarray, lat: np.ndarray, step_deg: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

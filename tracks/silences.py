@@ -7,6 +7,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from datetime import datetime
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -20,17 +21,44 @@ from darkwake.tracks.reception_fit import fit_lengths, fit_rates
 from darkwake.tracks.silences_area import NO_EDGES, at_edge, extents_of, find_edges
 from darkwake.tracks.silences_causes import CAUSES, Survey, explain, unheard_stretches, with_vessels
 from darkwake.tracks.silences_coverage import Coverage, read_coverage
-from darkwake.tracks.silences_range import Sample, find_rim
+from darkwake.tracks.silences_range import NO_SAMPLE, Sample, find_rim
 from darkwake.tracks.silences_scan import POLLS, STILL_KN, UNDER_WAY_KN, Ends, ashore, ends_of, scan
 from darkwake.tracks.silences_time import DAY_S, Feed, find_feed, tracks_are_extracts
 
-__all__ = ["CAUSES", "Coverage", "Survey", "find_silences", "read_coverage", "survey"]
+__all__ = ["CAUSES", "Coverage", "Survey", "find_silences", "look_over", "read_coverage", "survey", "survey_of"]
 
 FLEET = 10
 """So many vessels of a class refine its defaults."""
 
 _STAY_DEG = 0.02
 _PRIOR_OUTAGES = 20  # The default lengths weigh as much as this many of the fleet's outages.
+
+
+class Look(NamedTuple):
+    """What a survey needs of one batch. Tracks and silences are counted within it."""
+
+    tracks: pd.DataFrame
+    silences: pd.DataFrame
+    stretches: pd.DataFrame
+    extents: np.ndarray
+    sample: Sample
+    start_s: float
+    end_s: float
+
+
+def look_over(batch: TrackBatch, coast: Coast) -> Look:
+    """The part of a survey that reads positions. Any thread or machine can do it."""
+    silences = scan(batch, coast, OUTAGE_H)
+    tracks = _describe_tracks(batch, silences, coast)
+    return Look(
+        tracks,
+        with_vessels(silences, batch),
+        unheard_stretches(batch, silences),
+        extents_of(batch, coast.chart),
+        Sample.of(batch),
+        min(batch.heard_s.min(initial=np.inf), tracks["first_s"].min()),
+        max(batch.heard_s.max(initial=-np.inf), silences["start_s"].max()),
+    )
 
 
 def survey(
@@ -42,21 +70,26 @@ def survey(
     ports: pd.DataFrame | None = None,
 ) -> Survey:
     """One pass over a fleet. Memory grows with its vessels and their silences, and not with its positions."""
-    coast, sample, coverage = Coast(chart, ports), Sample(), coverage or Coverage()
+    coast = Coast(chart, ports)
+    return survey_of((look_over(batch, coast) for batch in batches), coast, coverage, reception)
+
+
+def survey_of(
+    looks: Iterable[Look], coast: Coast, coverage: Coverage | None = None, reception: Reception | None = None
+) -> Survey:
+    """The survey of a fleet, from a look at each of its batches."""
+    sample, coverage, chart = NO_SAMPLE, coverage or Coverage(), coast.chart
     track_tables, silence_tables, stretch_tables, extents = [], [], [], []
     tracks_seen = silences_seen = 0
     start_s, end_s = np.inf, -np.inf
-    for batch in batches:
-        silences = scan(batch, coast, OUTAGE_H)
-        stretches = unheard_stretches(batch, silences)
-        sample.add(batch, tracks_seen)
-        extents.append(extents_of(batch, chart))
-        track_tables.append(_describe_tracks(batch, silences, coast))
-        silence_tables.append(with_vessels(silences, batch).assign(track=silences["track"] + tracks_seen))
-        stretch_tables.append(stretches.assign(silence=stretches["silence"] + silences_seen))
-        tracks_seen, silences_seen = tracks_seen + len(batch.tracks), silences_seen + len(silences)
-        start_s = min(start_s, track_tables[-1]["first_s"].min(), batch.heard_s.min(initial=np.inf))
-        end_s = max(end_s, silences["start_s"].max(), batch.heard_s.max(initial=-np.inf))
+    for look in looks:
+        sample = sample.joined(look.sample, tracks_seen)
+        extents.append(look.extents)
+        track_tables.append(look.tracks)
+        silence_tables.append(look.silences.assign(track=look.silences["track"] + tracks_seen))
+        stretch_tables.append(look.stretches.assign(silence=look.stretches["silence"] + silences_seen))
+        tracks_seen, silences_seen = tracks_seen + len(look.tracks), silences_seen + len(look.silences)
+        start_s, end_s = min(start_s, look.start_s), max(end_s, look.end_s)
     found = Survey(start_s, end_s, reception or Reception(), Feed(), NO_EDGES, None, False, coverage, coast)
     if not silences_seen:
         return found

@@ -5,11 +5,12 @@ working. It is the receivers' rim if vessels fall silent more often along it tha
 """
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from numba import njit
-from scipy import stats
 from scipy.spatial import KDTree
+from scipy.special import bdtrc
 
 from darkwake.maps.geodesy import offset
 from darkwake.maps.outlines import on_sphere
@@ -29,20 +30,32 @@ _RATIO = 1.5  # Silences with both ends in the band, for each hour heard there, 
 _EVIDENCE = ((0.5, 1e-4), (0.9, 0.02))
 
 
-class Sample:
+class Sample(NamedTuple):
     """An even sample of where vessels were heard moving, which is the same however they are split into batches."""
 
-    def __init__(self) -> None:
-        self.track, self.lon, self.lat, self._draw = np.empty(0, int), np.empty(0), np.empty(0), np.empty(0)
+    track: np.ndarray
+    lon: np.ndarray
+    lat: np.ndarray
+    draw: np.ndarray
+    """The positions with the lowest draws are kept."""
 
-    def add(self, batch: TrackBatch, earlier_tracks: int) -> None:
-        limit = self._draw.max() if len(self._draw) == _SAMPLE else 1.0
-        rows, draw = _draw(batch.time_s, batch.lon, batch.lat, batch.speed_kn, limit)
-        track = np.searchsorted(batch.starts, rows, side="right") - 1 + earlier_tracks
-        draw = np.r_[self._draw, draw]
-        kept = np.argpartition(draw, _SAMPLE)[:_SAMPLE] if len(draw) > _SAMPLE else slice(None)
-        self.track, self._draw = np.r_[self.track, track][kept], draw[kept]
-        self.lon, self.lat = np.r_[self.lon, batch.lon[rows]][kept], np.r_[self.lat, batch.lat[rows]][kept]
+    @classmethod
+    def of(cls, batch: TrackBatch) -> "Sample":
+        rows, draw = _draw(batch.time_s, batch.lon, batch.lat, batch.speed_kn)
+        rows, draw = rows[kept := _lowest(draw)], draw[kept]
+        return cls(np.searchsorted(batch.starts, rows, side="right") - 1, batch.lon[rows], batch.lat[rows], draw)
+
+    def joined(self, later: "Sample", earlier_tracks: int) -> "Sample":
+        both = Sample(*map(np.append, self, later._replace(track=later.track + earlier_tracks)))
+        kept = _lowest(both.draw)
+        return Sample(*(values[kept] for values in both))
+
+
+NO_SAMPLE = Sample(np.empty(0, int), np.empty(0), np.empty(0), np.empty(0))
+
+
+def _lowest(draw: np.ndarray) -> np.ndarray | slice:
+    return np.sort(np.argpartition(draw, _SAMPLE)[:_SAMPLE]) if len(draw) > _SAMPLE else slice(None)
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,7 +106,8 @@ def find_rim(
         odds = lost.sum() / max(total - lost.sum(), 0.5) / (time_share / (1 - time_share))
         # Where some go dark and the rest are heard throughout, the receivers are not at fault.
         share = np.isin(np.unique(sample.track[heard_nm <= band_nm]), track[lost_nm <= band_nm + 3]).mean()
-        chance = max(stats.binom.logsf(lost.sum() - 1, total, time_share), -1e9)
+        tail = bdtrc(lost.sum() - 1, total, time_share)
+        chance = np.log(tail) if tail else -1e9
         shown = any(share > least and chance < np.log(most) for least, most in _EVIDENCE)
         if odds >= _RATIO and shown and chance <= best_chance:
             best, best_chance = replace(rim, band_nm=float(band_nm)), chance
@@ -123,10 +137,8 @@ def _outline(lon: np.ndarray, lat: np.ndarray, coast: Coast) -> Rim | None:
 
 
 @njit(cache=True, nogil=True)
-def _draw(
-    time_s: np.ndarray, lon: np.ndarray, lat: np.ndarray, speed_kn: np.ndarray, limit: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """The first moving position in each ten minutes, if its draw from 0 to 1, a hash of itself, is under `limit`."""
+def _draw(time_s: np.ndarray, lon: np.ndarray, lat: np.ndarray, speed_kn: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The first moving position in each ten minutes, and its draw from 0 to 1: a hash of itself."""
     rows, draws, count, before = np.empty(len(time_s), np.int64), np.empty(len(time_s)), 0, -1
     for row in range(len(time_s)):
         period = int(time_s[row] * (1 / _SAMPLE_S))
@@ -135,6 +147,6 @@ def _draw(
             mixed *= np.uint64(0x9E3779B97F4A7C15)
             mixed = (mixed ^ (mixed >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
             rows[count], draws[count] = row, mixed / 2.0**64
-            count += draws[count] < limit
+            count += 1
         before = period
     return rows[:count], draws[:count]

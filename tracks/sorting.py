@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from darkwake.files import InputError
 from darkwake.files.scratch import Scratch, Stored
 from darkwake.tracks.batch import starts_of
-from darkwake.tracks.reading.labels import flag_of
+from darkwake.tracks.reading.labels import flag_of, state_of
 from darkwake.tracks.reading.rows import IMPLIED, LABELS, MESSAGE, Rows
 
 MOST_ROWS_OF_ONE_ID = 15_000_000
@@ -165,15 +165,18 @@ class Sorter:
         self._votes[label] = summed.rename_columns({"rows_sum": "rows"}).select(votes.column_names)
 
     def _describe(self, ids: pa.Array) -> pd.DataFrame:
-        """Each vessel with the commonest value of each label. An MMSI's flag goes before a file's."""
+        """Each vessel with the commonest value of each label. A state that the file names goes before the MMSI's."""
         vessels = pd.DataFrame({"vessel_id": ids.to_pandas()} | dict.fromkeys(LABELS, ""), dtype="str")
         for label, votes in self._votes.items():
             votes = votes.sort_by([("rows", "descending"), ("value", "ascending")])
             vessels[label] = (
                 votes["value"].take(pc.index_in(ids, votes["id"].combine_chunks())).fill_null("").to_pandas()
             )
-        flags = pd.Series([flag_of(vessel_id) for vessel_id in ids.to_pylist()], dtype="str")
-        return vessels.assign(flag=flags.where(flags != "", vessels["flag"]))
+        states = {flag: state_of(flag) for flag in vessels["flag"].unique()}
+        pairs = zip(ids.to_pylist(), vessels["flag"].tolist(), strict=True)
+        return vessels.assign(
+            flag=pd.Series([states[flag] or flag_of(id_) or flag for id_, flag in pairs], dtype="str")
+        )
 
     def sorted(self) -> Sorted:
         """All that it took, ready to be gathered vessel by vessel."""

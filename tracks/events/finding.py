@@ -1,20 +1,22 @@
 """All the events of a fleet, as one table or file."""
 
+import io
 import os
-import tempfile
 from collections.abc import Callable, Collection, Iterable, Iterator
-from contextlib import nullcontext
+from contextlib import closing, nullcontext
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from darkwake.files import InputError, new_file
-from darkwake.files.progress import progress
+from darkwake.files.workers import Workers
 from darkwake.maps.chart import Chart
 from darkwake.maps.storage import load_chart
 from darkwake.tracks.batch import TrackBatch, to_timestamps
 from darkwake.tracks.coast import Coast
-from darkwake.tracks.events.encounters import Encounters
+from darkwake.tracks.events.encounters import Encounters, Filed
 from darkwake.tracks.events.gaps import ReceptionMap, find_disabling, find_gaps
 from darkwake.tracks.events.loitering import find_loitering
 from darkwake.tracks.events.ports import find_berths, find_port_visits, with_harbours
@@ -23,7 +25,7 @@ from darkwake.tracks.events.zones import find_zone_entries
 from darkwake.tracks.fleet import open_tracks
 from darkwake.tracks.reading.options import ReadOptions
 from darkwake.tracks.reading.reader import Sources
-from darkwake.tracks.silences import Coverage, survey
+from darkwake.tracks.silences import Coverage, Look, look_over, survey_of
 from darkwake.tracks.writing import track_writer
 
 _TEXT = ("cause", "place")
@@ -45,6 +47,8 @@ COLUMNS = (
 """Of the table of events."""
 _SUFFIXES = (".csv", ".geojson", ".gpkg", ".parquet")
 _DEFAULTS = EventRules()
+_Each = Callable[[Callable[[TrackBatch], Any], str], Iterable[Any]]
+"""As `Fleet.map`."""
 
 
 def find_events(
@@ -57,31 +61,22 @@ def find_events(
     coverage: Coverage | None = None,
     rules: EventRules = _DEFAULTS,
     kinds: Collection[str] = KINDS,
+    cluster: str | None = None,
     overwrite: bool = False,
 ) -> pd.DataFrame:
     """Read tracks and find their events, in order of time. `out` is written in the format of its extension.
 
     Without a `chart`, zone entries are those of the bundled one. The table's `attrs` hold the reader's `notes`.
+    `cluster` is the address of a Dask scheduler.
     """
     _check_kinds(kinds)
     if out is not None and Path(out).suffix.lower() not in _SUFFIXES:
         raise InputError(f"Can't tell which format to write from the name {out}. End it in {', '.join(_SUFFIXES)}.")
     with (
         nullcontext() if out is None else new_file(out, overwrite=overwrite) as scratch,
-        open_tracks(sources, options or ReadOptions()) as fleet,
-        progress("Finding events") as report,
+        open_tracks(sources, options or ReadOptions(), cluster=cluster) as fleet,
     ):
-        done, total = 0, 2 * max(fleet.account["kept"], 1)
-
-        def batches() -> Iterator[TrackBatch]:
-            nonlocal done
-            for batch in fleet.batches():
-                yield batch
-                done += len(batch.time_s)
-                report(done / total)
-
-        zone = chart or load_chart()
-        events = events_of(batches, chart=zone, ports=ports, coverage=coverage, rules=rules, kinds=kinds)
+        events = _events(fleet.map, fleet.workers, Coast(chart or load_chart(), ports), coverage, rules, kinds)
         if scratch is not None:
             _write(events, scratch)
     events.attrs["notes"] = fleet.notes
@@ -101,19 +96,33 @@ def events_of(
 ) -> pd.DataFrame:
     """The events of clean tracks. `batches` is called for each of two passes. Zone entries need a `chart`."""
     _check_kinds(kinds)
-    reception, listed = ReceptionMap(), Coast(chart, ports)
-    berths = [pd.DataFrame(columns=["lon", "lat"], dtype=float)]
+    workers = Workers()
+
+    def each(function: Callable[[TrackBatch], Any], title: str) -> Iterable[Any]:
+        return workers.run(partial(function, batch) for batch in batches())
+
+    return _events(each, workers, Coast(chart, ports), coverage, rules, kinds)
+
+
+def _events(
+    each: _Each, workers: Workers, listed: Coast, coverage: Coverage | None, rules: EventRules, kinds: Collection[str]
+) -> pd.DataFrame:
+    """Two passes over the batches: for what only the whole fleet shows, then for each vessel's events."""
+    reception, berths = ReceptionMap(), [pd.DataFrame(columns=["lon", "lat"], dtype=float)]
     silent = "gap" in kinds or "suspected_disabling" in kinds
 
-    def first_pass() -> Iterator[TrackBatch]:
-        for batch in batches():
-            berths.append(find_berths(batch, listed, rules))
-            if silent:
-                reception.add(batch)
-                yield batch
+    def first_pass(batch: TrackBatch) -> tuple[pd.DataFrame, tuple[ReceptionMap, Look] | None]:
+        return find_berths(batch, listed, rules), (ReceptionMap(batch), look_over(batch, listed)) if silent else None
 
-    fleet = survey(first_pass(), chart, coverage, ports=ports)
-    coast = with_harbours(listed, pd.concat(berths))
+    def looks() -> Iterator[Look]:
+        for its_berths, heard in each(first_pass, "Surveying tracks"):
+            berths.append(its_berths)
+            if heard:
+                reception.add(heard[0])
+                yield heard[1]
+
+    fleet = survey_of(looks(), listed, coverage)
+    coast, chart = with_harbours(listed, pd.concat(berths)), listed.chart
     finders: dict[str, Callable[[TrackBatch], pd.DataFrame]] = {
         "gap": lambda batch: find_gaps(batch, fleet, rules),
         "suspected_disabling": lambda batch: find_disabling(batch, fleet, reception, rules),
@@ -123,17 +132,19 @@ def events_of(
     if chart is not None:
         finders["zone_entry"] = lambda batch: find_zone_entries(batch, chart)
 
-    found, tracks, earlier_tracks = [], [pd.DataFrame(columns=_ABOUT)], 0
-    with tempfile.TemporaryDirectory(prefix="darkwake-") as folder:
-        encounters = Encounters(Path(folder), coast, rules)
-        for batch in batches():
-            for events in (find(batch) for kind, find in finders.items() if kind in kinds):
-                found.append(events.assign(track=events["track"] + earlier_tracks))
-            if "encounter" in kinds:
-                encounters.add(batch, earlier_tracks)
-            tracks.append(batch.tracks[list(_ABOUT)])
-            earlier_tracks += len(batch.tracks)
-        found.append(encounters.find())
+    def second_pass(batch: TrackBatch) -> tuple[pd.DataFrame, list[pd.DataFrame], Filed | None]:
+        own = [find(batch) for kind, find in finders.items() if kind in kinds]
+        return batch.tracks[list(_ABOUT)], own, encounters.file(batch) if "encounter" in kinds else None
+
+    found, filed, tracks, earlier_tracks = [], [], [pd.DataFrame(columns=_ABOUT)], 0
+    with closing(workers.scratch()) as scratch:
+        encounters = Encounters(scratch, coast, rules)
+        for about, own, ticks in each(second_pass, "Finding events"):
+            found += [events.assign(track=events["track"] + earlier_tracks) for events in own]
+            filed += [(ticks, earlier_tracks)] if ticks else []
+            tracks.append(about)
+            earlier_tracks += len(about)
+        found.append(encounters.find(filed, workers))
     return _table(pd.concat(found, ignore_index=True), pd.concat(tracks, ignore_index=True), coast)
 
 
@@ -172,5 +183,6 @@ def _write(events: pd.DataFrame, path: Path) -> None:
     times = {name: events[name].dt.as_unit("ms") for name in ("start", "end")}
     # Version 1.3 opens without a warning in the long-term releases of QGIS.
     gpd.GeoDataFrame(events.assign(**times), geometry=points).to_file(
-        path, layer="events", driver="GPKG", geometry_type="Point", VERSION="1.3"
+        content := io.BytesIO(), layer="events", driver="GPKG", geometry_type="Point", VERSION="1.3"
     )
+    path.write_bytes(content.getbuffer())  # GDAL would not say that the disk is full.

@@ -18,11 +18,14 @@ _LONGEST_WAIT_S = 12 * 3600.0  # A gap counts no further against its own cell, o
 class ReceptionMap:
     """How many positions a vessel gives a day in each square degree, for class B and for the rest."""
 
-    def __init__(self) -> None:
+    def __init__(self, batch: TrackBatch | None = None) -> None:
         self._positions, self._seconds = np.zeros((2, 2, *_DEGREES.shape))
+        if batch is not None:
+            _tally(batch.starts, _layers(batch), batch.time_s, batch.lon, batch.lat, self._positions, self._seconds)
 
-    def add(self, batch: TrackBatch) -> None:
-        _tally(batch.starts, _layers(batch), batch.time_s, batch.lon, batch.lat, self._positions, self._seconds)
+    def add(self, other: "ReceptionMap") -> None:
+        self._positions += other._positions
+        self._seconds += other._seconds
 
     def per_day(self, batch: TrackBatch, track: np.ndarray, rows: np.ndarray) -> np.ndarray:
         rate = self._positions / np.maximum(self._seconds, 1.0) * 86400

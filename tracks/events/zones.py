@@ -9,6 +9,7 @@ import shapely
 from darkwake.maps.chart import Area, Chart
 from darkwake.maps.geodesy import NM_PER_DEG
 from darkwake.tracks.batch import TrackBatch
+from darkwake.tracks.coast import PREPARED
 from darkwake.tracks.events.rows import between_rows, runs, same_track
 
 _COAST_NM = 2.0  # Within this of land, an outline's coast and the real one disagree.
@@ -43,8 +44,9 @@ def _in_zone(lon: np.ndarray, lat: np.ndarray, chart: Chart) -> tuple[np.ndarray
 def _within(outline: shapely.Geometry, lon: np.ndarray, lat: np.ndarray) -> np.ndarray:
     west, south, east, north = outline.bounds
     inside = (lon >= west) & (lon <= east) & (lat >= south) & (lat <= north)
-    shapely.prepare(outline)
-    inside[inside] = shapely.contains_xy(outline, lon[inside], lat[inside])
+    with PREPARED:
+        shapely.prepare(outline)
+        inside[inside] = shapely.contains_xy(outline, lon[inside], lat[inside])
     return inside
 
 

@@ -7,6 +7,7 @@ from functools import cache, lru_cache
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from darkwake.maps.sources import plain
 from darkwake.tracks.batch import RECEIVERS
 from darkwake.tracks.reading.values import to_text, trimmed, unescaped
 
@@ -82,3 +83,19 @@ def _countries() -> dict[str, str]:
 def flag_of(vessel_id: str) -> str:
     """The two-letter code of the state that an MMSI's first three digits belong to. Other ids have none."""
     return _countries().get(vessel_id[:3], "") if len(vessel_id) == 9 and vessel_id.isdigit() else ""
+
+
+@cache
+def _states() -> dict[str, str]:
+    import iso3166
+    from pyais.constants import COUNTRY_MAPPING
+
+    names = {plain(name): code for code, name in COUNTRY_MAPPING.values() if code in iso3166.countries_by_alpha2}
+    for country in iso3166.countries:
+        names |= dict.fromkeys(map(plain, (country.name, country.alpha2, country.alpha3)), country.alpha2)
+    return names | {"uk": "GB"}
+
+
+def state_of(flag: str) -> str:
+    """The two-letter code for an ISO code or an English name; empty for anything else."""
+    return _states().get(plain(flag), "") if flag else ""

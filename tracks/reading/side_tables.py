@@ -82,6 +82,11 @@ def parse_ids(values: pd.Series, *, where: str = "The table") -> pd.Series:
     return pd.Series(tidy_ids(to_arrow(values), where).fill_null("").to_pylist(), values.index, "str", values.name)
 
 
+def key_of(vessel_id: str) -> str:
+    """An id without what a spreadsheet or a typist changes: leading zeros, and letter case."""
+    return vessel_id.lstrip("0").upper() or "0"
+
+
 def parse_times(
     values: pd.Series, *, time_format: str | None = None, timezone: str | None = None, where: str = "The table"
 ) -> pd.Series:
