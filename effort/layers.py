@@ -19,7 +19,7 @@ from shapely.plotting import patch_from_polygon
 from darkwake.maps.geodesy import wrap_deg
 from darkwake.maps.grid import Grid
 from darkwake.maps.outlines import within_bounds
-from darkwake.maps.picture import _degrees
+from darkwake.maps.picture import degrees_text
 from darkwake.maps.sources import StrPath
 from darkwake.maps.world import world_land
 
@@ -89,7 +89,7 @@ def log_scale(*layers: np.ndarray) -> Normalize:
 
 def degree_labels(axis: Any, sides: str) -> None:
     """Label a matplotlib axis in degrees. `sides` is `EW` or `NS`."""
-    axis.set_major_formatter(lambda angle, _: _degrees(wrap_deg(angle), sides))
+    axis.set_major_formatter(lambda angle, _: degrees_text(wrap_deg(angle), sides))
     axis.get_major_locator().set_params(nbins=5, steps=[1, 2, 5, 10])
 
 

@@ -71,6 +71,7 @@ def build_chart(
         raise InputError(f"No port in {ports} is on the chart's coast. Check that lon and lat are not swapped in it.")
     chart = replace(
         chart,
+        flags=tuple(zones.loc[own, ["iso", "sovereign_iso"]].melt()["value"].dropna().str.upper().unique()),
         areas=(*areas_around(zones[~own], bounds_of(grid)), *closed_areas),
         depth_m=read_depth(depth, chart) if depth else None,
         layers=dict(_layer(layer, path, chart) for layer, path in (layers or {}).items()),
@@ -153,7 +154,10 @@ def _with_effort(chart: Chart, effort: Effort | None) -> tuple[Chart, list[str]]
         drafting.with_grounds(masking, effort.hours, effort.source_deg, effort.monthly_hours), ports=chart.ports
     )
     notes, inside = [], float(effort.hours[chart.zone].sum())
-    if inside < SCANT_HOURS * chart.zone.sum() * chart.grid.cell_deg**2:
+    if effort.rates:
+        chart = replace(chart, effort_h=np.zeros_like(chart.effort_h))
+        notes.append("The grounds follow a map of catch rates, so the chart has no fishing hours.")
+    elif inside < SCANT_HOURS * chart.zone.sum() * chart.grid.cell_deg**2:
         notes.append(
             f"The zone has almost no effort ({inside:,.0f} hours), so its grounds say little of where fish are."
         )

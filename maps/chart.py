@@ -66,3 +66,5 @@ class Chart:
     """Whether the border was drawn by us, and not taken from an official file."""
     notes: tuple[str, ...] = ()
     """What a reader of results should know about this chart, and the credits for its data."""
+    flags: tuple[str, ...] = ()
+    """The ISO alpha-3 codes of the zone's territory and its sovereign, where the zone file gave them."""

@@ -1,5 +1,6 @@
 """Fishing effort, from each of Global Fishing Watch's formats onto a chart's grid, with no hour lost or made up."""
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
@@ -9,11 +10,10 @@ import rasterio
 import shapely
 from rasterio.warp import Resampling, transform_bounds
 from rasterio.windows import Window
-from rich.console import Console
-from rich.progress import track
 from scipy import sparse
 
 from darkwake.files import InputError
+from darkwake.files.progress import progress
 from darkwake.maps.grid import Grid
 from darkwake.maps.rasters import RASTER_KINDS, open_raster, warped
 from darkwake.maps.sources import Source, StrPath, sources_in
@@ -22,6 +22,8 @@ from darkwake.maps.tables import LAT, LON, TABLE_KINDS, check_positions, days, n
 UNDATED = 0
 """The `month` of hours that span more than one. Others count from January of the year 0."""
 FOUR_WINGS_NODATA = 999_999
+RATE_UNIT = "catch per unit effort"
+"""A raster whose bands have this unit holds rates, which don't grow with a pixel's area as hours do."""
 
 _COLUMNS = {
     "lon": ("cell ll lon", "lon bin", *LON),
@@ -30,6 +32,7 @@ _COLUMNS = {
     "date": ("date", "time range", "day", "year month"),
     "year": ("year",),
     "month": ("month",),
+    "size": ("cell deg",),
     "vessel": ("mmsi",),
     "fleet": ("mmsi present", "vessel hours"),
 }
@@ -61,6 +64,8 @@ class Effort:
     """The boxes that the files span, in longitudes from -360 to 360."""
     all_rasters: bool
     """Whether `extent` is all that the files speak for. A table leaves out empty cells, so may speak for more."""
+    rates: bool = False
+    """Whether the files held catch rates. `hours` are then only in proportion to those, times each cell's area."""
 
 
 def read_effort(paths: Iterable[StrPath], grid: Grid) -> Effort:
@@ -71,19 +76,24 @@ def read_effort(paths: Iterable[StrPath], grid: Grid) -> Effort:
     by_month: dict[int, np.ndarray] = {}
     months: set[int] = set()
     boxes, weighted_size = [], 0.0
-    for source in track(
-        sources, "Reading effort", console=Console(stderr=True), transient=True, disable=len(sources) < 5
-    ):
-        extent, pieces = _from_raster(source, grid) if source.kind in RASTER_KINDS else _from_table(source)
-        boxes.append(shapely.box(*extent))
-        for month, cells in pieces:
-            months.add(month)
-            hours = spread(cells, grid).tocoo()
-            key = -1 if month == UNDATED else month % 12
-            if key not in by_month:
-                by_month[key] = np.zeros(grid.shape)
-            np.add.at(by_month[key], hours.coords, hours.data)
-            weighted_size += hours.sum() * cells.height_deg
+    rates = [source for source in sources if _holds_rates(source)]
+    if 0 < len(rates) < len(sources):
+        raise InputError(f"{rates[0]} holds catch rates, which can't be added to hours. Give one kind or the other.")
+    with progress("Reading effort") as tell:
+        for number, source in enumerate(sources):
+            tell(number / len(sources))
+            extent, pieces = _from_raster(source, grid) if source.kind in RASTER_KINDS else _from_table(source)
+            boxes.append(shapely.box(*extent))
+            for month, cells in pieces:
+                months.add(month)
+                hours = spread(cells, grid).tocoo()
+                if rates:
+                    hours.data *= np.cos(np.radians(grid.centres()[1]))[hours.row]
+                key = -1 if month == UNDATED else month % 12
+                if key not in by_month:
+                    by_month[key] = np.zeros(grid.shape)
+                np.add.at(by_month[key], hours.coords, hours.data)
+                weighted_size += hours.sum() * cells.height_deg
     total = sum(by_month.values(), np.zeros(grid.shape))
     return Effort(
         hours=total,
@@ -91,7 +101,15 @@ def read_effort(paths: Iterable[StrPath], grid: Grid) -> Effort:
         source_deg=round(weighted_size / total.sum(), 6) if total.any() else grid.cell_deg,
         extent=shapely.union_all(boxes),
         all_rasters=all(source.kind in RASTER_KINDS for source in sources),
+        rates=bool(rates),
     )
+
+
+def _holds_rates(source: Source) -> bool:
+    if source.kind not in RASTER_KINDS:
+        return False
+    with open_raster(source) as raster:
+        return RATE_UNIT in raster.units
 
 
 def _monthly(by_month: dict[int, np.ndarray], months: set[int], grid: Grid) -> np.ndarray | None:
@@ -136,12 +154,18 @@ def _from_raster(source: Source, grid: Grid) -> Pieces:
         upright = (raster.crs is None or raster.crs.is_geographic) and raster.transform.b == raster.transform.d == 0
         west, south, east, north = transform_bounds(raster.crs or 4326, 4326, *raster.bounds)
         pieces = list(_strips(raster, grid) if upright else _reprojected(raster, grid))
-    if any((cells.hours < 0).any() for cells in pieces):
+    if any((cells.hours < 0).any() for _, cells in pieces):
         raise InputError(f"{source} has negative values, so they are not hours. Check the file and its nodata value.")
-    return (west, south, east + 360 * (east < west), north), [(UNDATED, cells) for cells in pieces]
+    return (west, south, east + 360 * (east < west), north), pieces
 
 
-def _strips(raster: rasterio.DatasetReader, grid: Grid) -> Iterator[Cells]:
+def _band_months(raster: rasterio.DatasetReader) -> np.ndarray:
+    """A band whose name starts like `2024-03` is that month's."""
+    dates = (re.match(r"(\d{4})-(0[1-9]|1[0-2])(?!\d)", name or "") for name in raster.descriptions)
+    return np.array([int(date[1]) * 12 + int(date[2]) - 1 if date else UNDATED for date in dates])
+
+
+def _strips(raster: rasterio.DatasetReader, grid: Grid) -> Iterator[tuple[int, Cells]]:
     """The pixels that reach onto the grid, a few rows at a time, so that a global raster needs little memory."""
     width, height = raster.res
     lon = raster.transform.c + (np.arange(raster.width) + 0.5) * raster.transform.a
@@ -152,25 +176,28 @@ def _strips(raster: rasterio.DatasetReader, grid: Grid) -> Iterator[Cells]:
     rows = np.flatnonzero((lat > grid.south - height / 2) & (lat < grid.north + height / 2))
     if not (columns.size and rows.size):
         return
+    months, scales = _band_months(raster), np.array(raster.scales)
     for run in np.split(columns, np.flatnonzero(np.diff(columns) > 1) + 1):
         for strip in np.array_split(rows, min(len(rows), len(rows) * len(run) * raster.count // _STRIP_PIXELS + 1)):
             bands = raster.read(window=Window(run[0], strip[0], len(run), len(strip)), masked=True).filled(0)
             bands = np.where(np.isfinite(bands) & (bands != FOUR_WINGS_NODATA), bands, 0)
-            hours = np.tensordot(raster.scales, bands, 1)
-            row, column = np.nonzero(hours)
-            yield Cells(lon[run][column] - width / 2, lat[strip][row] - height / 2, width, height, hours[row, column])
+            for month in np.unique(months).tolist():
+                hours = np.tensordot(scales[months == month], bands[months == month], 1)
+                row, column = np.nonzero(hours)
+                west, south = lon[run][column] - width / 2, lat[strip][row] - height / 2
+                yield month, Cells(west, south, width, height, hours[row, column])
 
 
-def _reprojected(raster: rasterio.DatasetReader, grid: Grid) -> Iterator[Cells]:
+def _reprojected(raster: rasterio.DatasetReader, grid: Grid) -> Iterator[tuple[int, Cells]]:
     lon, lat = (centres - grid.cell_deg / 2 for centres in grid.centres())
-    for band in raster.indexes:
+    for band, month in zip(raster.indexes, _band_months(raster).tolist(), strict=True):
         hours = np.nan_to_num(warped(raster, band, grid, Resampling.sum)).astype(float)
         row, column = np.nonzero(hours)
-        yield Cells(lon[column], lat[row], grid.cell_deg, grid.cell_deg, hours[row, column])
+        yield month, Cells(lon[column], lat[row], grid.cell_deg, grid.cell_deg, hours[row, column])
 
 
 def _from_table(source: Source) -> Pieces:
-    sums, headings = [], {}
+    sums, headings, sizes = [], {}, set()
     for chunk in read_table(source, _COLUMNS, _REMEDY):
         headings = chunk.attrs
         if "hours" not in chunk:
@@ -184,6 +211,8 @@ def _from_table(source: Source) -> Pieces:
                 f"{source}, row {wrong.idxmax()}, lacks a position or hours of 0 or more. "
                 "Mend the row; if it is the last, the file was cut short."
             )
+        if "size" in chunk:
+            sizes |= set(numbers(chunk["size"], source).dropna().unique())
         rows = rows.assign(month=_months(chunk.loc[rows.index], source), line=rows.index)
         sums.append(
             rows.groupby(["month", "lon", "lat"], sort=False).agg({"hours": "sum", "line": "first"}).reset_index()
@@ -193,7 +222,11 @@ def _from_table(source: Source) -> Pieces:
             f"{source} has a header and no rows. Download the effort again, for a place and time with some."
         )
     table = pd.concat(sums).set_index("line")
-    lon, lat, size = _corners(table["lon"], table["lat"], headings, source)
+    if len(sizes) > 1 or not all(0 < size <= 90 for size in sizes):
+        raise InputError(
+            f"{source}: cell_deg must be one size in degrees. Put cells of each size in a file of their own."
+        )
+    lon, lat, size = _corners(table["lon"], table["lat"], min(sizes, default=None), headings, source)
     check_positions(lon, lat + size / 2, source)
     west, south, hours = lon.to_numpy(), lat.to_numpy(), table["hours"].to_numpy()
     pieces = [
@@ -204,6 +237,9 @@ def _from_table(source: Source) -> Pieces:
 
 
 def _months(chunk: pd.DataFrame, source: Source) -> pd.Series | int:
+    if "month" in chunk and "year" not in chunk and "date" not in chunk and chunk["month"].dtype.kind not in "iuf":
+        dated = chunk["month"].astype("str").str.contains(r"\d{4}|\d[-/.]\d", na=False)
+        chunk = chunk.assign(date=chunk["month"].where(dated))
     if "date" in chunk:
         # 4Wings gives a year, a month, a day, or "start,end".
         code, distinct = pd.factorize(chunk["date"], use_na_sentinel=False)
@@ -218,7 +254,9 @@ def _months(chunk: pd.DataFrame, source: Source) -> pd.Series | int:
     return UNDATED
 
 
-def _corners(lon: pd.Series, lat: pd.Series, headings: dict, source: Source) -> tuple[pd.Series, pd.Series, float]:
+def _corners(
+    lon: pd.Series, lat: pd.Series, size: float | None, headings: dict, source: Source
+) -> tuple[pd.Series, pd.Series, float]:
     """Each cell's south-west corner in degrees, and their size. Bulk files give corners, and reports give centres."""
     if headings["lat"] == "lat bin" and (lon % 1 == 0).all() and (lat % 1 == 0).all():
         if "vessel" in headings:
@@ -233,7 +271,7 @@ def _corners(lon: pd.Series, lat: pd.Series, headings: dict, source: Source) -> 
                 "tell which. Give the corners in degrees, in columns cell_ll_lat and cell_ll_lon."
             )
         return lon * size, lat * size, size
-    size = _spacing(lon.unique(), lat.unique())
+    size = size or _spacing(lon.unique(), lat.unique())
     inset = 0.0 if headings["lat"] in ("cell ll lat", "lat bin") else size / 2
     return lon - inset, lat - inset, size
 
@@ -245,5 +283,5 @@ def _spacing(lon: np.ndarray, lat: np.ndarray) -> float:
         # A few cells are evenly spaced by chance, so go by the decimals of GFW's two sizes.
         steps, sizes = np.concatenate([lon, lat]), [0.1, 0.01]
     else:
-        sizes = [5, 2, 1, 0.5, 0.25, 0.2, 0.1, 0.05, 0.02, 0.01]
+        sizes = [5, 2, 1, 0.5, 0.25, 0.2, 0.125, 0.1, 0.05, 0.02, 0.01]
     return next((size for size in sizes if np.abs(steps - np.rint(steps / size) * size).max() < 2e-4), 0.001)

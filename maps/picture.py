@@ -60,13 +60,13 @@ def draw_chart(chart: Chart, ax: Axes, *, month: int | None = None, labels: bool
     ax.set(xlim=extent[:2], ylim=extent[2:], aspect=1 / np.cos(np.radians((grid.south + grid.north) / 2)))
     ax.locator_params(steps=[1, 2, 5, 10], axis="both")
     ax.locator_params(nbins=int(np.clip(9 * (grid.columns / grid.rows) / float(ax.get_aspect()), 3, 8)), axis="x")
-    ax.xaxis.set_major_formatter(lambda lon, _: _degrees(wrap_deg(lon), "EW"))
-    ax.yaxis.set_major_formatter(lambda lat, _: _degrees(lat, "NS"))
+    ax.xaxis.set_major_formatter(lambda lon, _: degrees_text(wrap_deg(lon), "EW"))
+    ax.yaxis.set_major_formatter(lambda lat, _: degrees_text(lat, "NS"))
     if labels:
         _label(chart, ax)
 
 
-def _degrees(angle: float, sides: str) -> str:
+def degrees_text(angle: float, sides: str) -> str:
     angle = round(angle, 4)
     return f"{abs(angle):g}°{sides[int(angle < 0)] if angle % 180 else ''}"
 

@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Protocol
 
 import numpy as np
 import pandas as pd
@@ -15,7 +16,6 @@ from scipy.interpolate import LinearNDInterpolator
 
 from darkwake.files import InputError
 from darkwake.maps.cells import bounds_of, from_nearest, positions
-from darkwake.maps.chart import Chart
 from darkwake.maps.grid import Grid
 from darkwake.maps.outlines import coast_of
 from darkwake.maps.sources import Source, StrPath, sources_in
@@ -32,6 +32,21 @@ _DRIVERS = {
 }
 RASTER_KINDS = tuple(_DRIVERS)
 KNOTS_PER_M_S = 3600 / 1852
+
+
+class Waters(Protocol):
+    """What of a `Chart` a layer is fitted to."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def grid(self) -> Grid: ...
+    @property
+    def land(self) -> np.ndarray: ...
+    @property
+    def zone(self) -> np.ndarray: ...
+    @property
+    def land_outline(self) -> shapely.Geometry: ...
 
 
 @contextmanager
@@ -75,13 +90,18 @@ def warped(raster: rasterio.DatasetReader, band: int, grid: Grid, resampling: Re
     return layer * raster.scales[band - 1] + raster.offsets[band - 1]
 
 
-def read_layer(path: StrPath, chart: Chart, *, knots: bool = False) -> np.ndarray:
+def file_and_variable(path: StrPath) -> tuple[StrPath, str]:
+    """The two parts of `FILE.nc:VARIABLE`; of any other path, itself and `""`."""
+    named = re.fullmatch(r"(.*\.nc):(\w+)", str(path))
+    return (named[1], named[2]) if named else (path, "")
+
+
+def read_layer(path: StrPath, chart: Waters, *, knots: bool = False) -> np.ndarray:
     """A raster on the chart's grid: the mean of its bands, with gaps filled from the nearest value.
 
     `FILE.nc:VARIABLE` picks a NetCDF variable. With `knots`, values that the file says are in m/s are converted.
     """
-    named = re.fullmatch(r"(.*\.nc):(\w+)", str(path))
-    file, variable = named.groups() if named else (path, "")
+    file, variable = file_and_variable(path)
     total, count = np.zeros(chart.grid.shape), np.zeros(chart.grid.shape)
     for source in sources_in(file, RASTER_KINDS, "raster"):
         with open_raster(source, variable) as raster:
@@ -94,14 +114,14 @@ def read_layer(path: StrPath, chart: Chart, *, knots: bool = False) -> np.ndarra
     return _filled(total / np.where(count, count, np.nan), chart, path)
 
 
-def _filled(layer: np.ndarray, chart: Chart, path: StrPath) -> np.ndarray:
+def _filled(layer: np.ndarray, chart: Waters, path: StrPath) -> np.ndarray:
     known = np.isfinite(layer)
     if (share := known[chart.zone].mean()) < 0.5:
         raise InputError(f"{path} covers {share:.0%} of {chart.name}'s zone. Give a file that covers most of it.")
     return from_nearest(layer, known, chart.grid).astype(np.float32)
 
 
-def read_depth(path: StrPath, chart: Chart) -> np.ndarray:
+def read_depth(path: StrPath, chart: Waters) -> np.ndarray:
     """Depth in metres, from a raster or contour lines of either depth or elevation."""
     lines = Source(Path(path)).kind in VECTOR_KINDS or (
         Path(path).suffix.lower() == ".zip"
@@ -110,13 +130,13 @@ def read_depth(path: StrPath, chart: Chart) -> np.ndarray:
     return as_depth(_between_contours(path, chart) if lines else read_layer(path, chart), chart)
 
 
-def as_depth(heights: np.ndarray, chart: Chart) -> np.ndarray:
+def as_depth(heights: np.ndarray, chart: Waters) -> np.ndarray:
     """Depths or elevations as depths: 0 on land, and at least 1 m where a coarse file takes the sea for land."""
     depth = heights * np.sign(np.median(heights[chart.zone]) or 1)
     return np.where(chart.land, 0, np.rint(depth).clip(min=1)).astype(np.float32)
 
 
-def _between_contours(path: StrPath, chart: Chart) -> np.ndarray:
+def _between_contours(path: StrPath, chart: Waters) -> np.ndarray:
     """Linear between contours and the coast. Beyond the outermost contour, the sea is as deep as that one."""
     contours, grid = read_shapes(path, LINES, "depth file"), chart.grid
     names = ("depth", "depth m", "elevation", "elevation m", "elev", "contour", "level", "z")

@@ -37,6 +37,8 @@ def save_chart(chart: Chart, path: str | os.PathLike[str], *, overwrite: bool = 
         "approximate": chart.approximate,
         "notes": chart.notes,
     }
+    if chart.flags:
+        header["flags"] = chart.flags
     arrays = {name: getattr(chart, name) for name in _LAYERS if getattr(chart, name) is not None}
     arrays |= {f"layer_{number}": layer for number, layer in enumerate(chart.layers.values())}
     outlines = {name: getattr(chart, name) for name in _OUTLINES}
@@ -108,5 +110,6 @@ def _unpack(archive: zipfile.ZipFile, header: dict[str, Any]) -> Chart:
         ),
         approximate=header["approximate"],
         notes=tuple(header["notes"]),
+        flags=tuple(map(str, header.get("flags", ()))),
         **parts,
     )

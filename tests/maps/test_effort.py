@@ -154,3 +154,32 @@ def test_a_real_map_download_matches_its_raster(data):
         np.testing.assert_allclose(read_effort([formats / name], grid).hours, hours, atol=0.05)
     with pytest.raises(InputError, match="no latitude and longitude columns"):
         read_effort([formats / "4wings_report_empty_no_latlon.csv"], grid)
+
+
+def test_a_table_may_state_its_cell_size_and_date_its_months(tmp_path):
+    path = tmp_path / "hours.csv"
+    path.write_text("lon,lat,cell_deg,month,hours\n-131.5,-39.5,0.04,2024-03,16\n-131.1,-39.5,0.04,2024-05,32\n")
+    effort = read_effort([path], GRID)
+    assert np.unique(effort.hours.round(6)).tolist() == [0, 1, 2]
+    assert effort.monthly_hours.sum(axis=(1, 2))[:6] == pytest.approx([0, 0, 16, 0, 32, 0])
+
+
+def test_bands_named_for_months_are_dated(tmp_path):
+    path = tmp_path / "months.tif"
+    place = {"crs": "EPSG:4326", "transform": rasterio.Affine(0.5, 0, -132, 0, -0.5, -39)}
+    with rasterio.open(path, "w", "GTiff", 2, 2, 3, dtype="float32", **place) as raster:
+        raster.write(np.ones((3, 2, 2), "float32"))
+        raster.descriptions = ("2024-02 trawl", "2024-02 seine", "2024-04")
+    assert read_effort([path], GRID).monthly_hours.sum(axis=(1, 2))[:5] == pytest.approx([0, 8, 0, 4, 0])
+
+
+def test_catch_rates_give_grounds_but_no_hours(coast, write_raster, tmp_path):
+    hours, rates = (write_raster(tmp_path / name, [[0.1, 0.4]], -132, -39, 1) for name in ("hours.tif", "rates.tif"))
+    with rasterio.open(rates, "r+") as raster:
+        raster.units = ("catch per unit effort",)
+    chart = coast.build(effort=rates)
+    assert chart.flags == ("SEN",)
+    assert not chart.effort_h.any()
+    assert chart.grid.at(chart.grounds, -130.4, -39.5) > chart.grid.at(chart.grounds, -131.6, -39.5) > 0
+    with pytest.raises(InputError, match="can't be added to hours"):
+        read_effort([hours, rates], GRID)
