@@ -46,9 +46,7 @@ def build(
 ) -> None:
     """Make a chart of a zone from your own map files."""
     check_free(out, overwrite=overwrite)
-    layers = {name.strip(): file for name, _, file in (pair.partition("=") for pair in layer or [])}
-    if not all(name and file for name, file in layers.items()) or len(layers) < len(layer or []):
-        raise InputError("Give each --layer a name of its own and a file, as in --layer wave_m=waves.tif.")
+    layers = named_files(layer, "--layer", "wave_m=waves.tif")
 
     from rich.console import Console
 
@@ -125,6 +123,14 @@ def show(
 
     show_chart(load_chart(chart), out, month=month, overwrite=overwrite)
     print(f"Wrote {out}")
+
+
+def named_files(pairs: list[str] | None, option: str, example: str) -> dict[str, str]:
+    """The values of an option that takes NAME=FILE."""
+    files = {name.strip(): file for name, _, file in (pair.partition("=") for pair in pairs or [])}
+    if not all(name and file for name, file in files.items()) or len(files) < len(pairs or []):
+        raise InputError(f"Give each {option} a name of its own and a file, as in {option} {example}.")
+    return files
 
 
 def _save(chart: "Chart", out: Path, overwrite: bool) -> None:

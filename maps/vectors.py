@@ -19,8 +19,8 @@ POINTS, LINES, POLYGONS = 0, 1, 2
 _NOUNS = ("points", "lines", "polygons")
 
 
-def read_shapes(path: StrPath, dimension: int, what: str) -> pd.DataFrame:
-    """The features of one `dimension`, from every layer of a file, zip or folder, numbered from 1.
+def read_shapes(path: StrPath, dimension: int | None, what: str) -> pd.DataFrame:
+    """The features of one `dimension` (or of any), from every layer of a file, zip or folder, numbered from 1.
 
     The shapes are in `geometry`, and the other columns have `plain` names.
     """
@@ -37,9 +37,12 @@ def read_shapes(path: StrPath, dimension: int, what: str) -> pd.DataFrame:
                 f"Download or save the {what} again; a shapefile needs its .shx, .dbf and .prj beside it."
             ) from error
     table = pd.concat(layers, ignore_index=True) if layers else pd.DataFrame({"geometry": []})
-    table = table[shapely.get_dimensions(table["geometry"].to_numpy(object)) == dimension]
+    if dimension is not None:
+        table = table[shapely.get_dimensions(table["geometry"].to_numpy(object)) == dimension]
     if table.empty:
-        raise InputError(f"{path} has no {_NOUNS[dimension]}. Check that it is the {what}.")
+        raise InputError(
+            f"{path} has no {'shapes' if dimension is None else _NOUNS[dimension]}. Check that it is the {what}."
+        )
     return table.set_axis(range(1, len(table) + 1))
 
 

@@ -1,0 +1,96 @@
+"""The default model: boosted trees, and then kriging of what they miss in the training cells."""
+
+import numpy as np
+import pandas as pd
+from scipy.linalg import solve
+from scipy.spatial import KDTree
+from scipy.spatial.distance import cdist
+
+from darkwake.effort.footprint.inputs import Inputs
+from darkwake.effort.trees import Trees
+
+RANGE_CELLS = 7.0
+"""Residuals this many cells apart are correlated by 1/e."""
+NUGGETS = (0.1, 0.4, 1.5, 6.0, 50.0)
+"""The variance of a cell's own noise, over that which it shares. The one that best predicts left-out cells is used."""
+_TREES = {"learning_rate": 0.08, "extra_trees": True, "max_bin": 63, "min_data_in_leaf": 30}
+_ROUNDS = 150
+_MOST_ROWS = 40_000
+_LIKENESS_COVARIATES = 5
+_NEIGHBOURS = 16
+_TILE_CELLS = 10
+
+
+class Kriging:
+    """One model for each segment, of log effort. None of them sees another's effort."""
+
+    def __init__(self, inputs: Inputs, y: np.ndarray, blocks: np.ndarray, seed: int) -> None:
+        self._segments = [_Segment(inputs, column, seed) for column in y.T]
+        self.choices = {"nugget": [segment.nugget for segment in self._segments]}
+
+    def links(self, x: np.ndarray) -> np.ndarray:
+        return np.empty((len(x), 0))
+
+    def respond(self, x: np.ndarray, links: np.ndarray) -> np.ndarray:
+        return np.column_stack([segment.trees.predict(x) for segment in self._segments])
+
+    def predict(self, inputs: Inputs) -> np.ndarray:
+        return np.column_stack([segment.predict(inputs) for segment in self._segments])
+
+
+class _Segment:
+    def __init__(self, inputs: Inputs, y: np.ndarray, seed: int) -> None:
+        order = np.random.default_rng(seed).permutation(len(y))
+        rows, share = np.sort(order[:_MOST_ROWS]), max(0.3, min(4 / inputs.x.shape[1], 1))
+        self.trees = Trees(inputs.x[rows], y[rows], _ROUNDS, seed=seed, feature_fraction=share, **_TREES)
+        self._floor, self._most = 0.07 * y.std() + 1e-9, y.max()
+
+        # Cells are neighbours if they are near, and alike in the covariates that the trees found to matter.
+        gains = pd.Series(self.trees.gains()).groupby(inputs.covariate_of).sum().drop(-1)
+        gains = gains[gains > 0].nlargest(_LIKENESS_COVARIATES)
+        self._weights = 2 * np.sqrt(gains / gains.sum())
+        self._sorted = {column: np.sort(inputs.x[:, column]) for column in gains.index}
+        self._points = self._place(inputs)
+        self._tree = KDTree(self._points, balanced_tree=False)
+        trend = self.trees.predict(inputs.x)
+        self._residuals = (y - trend) / self._spread(trend)
+        self.nugget = self._best_nugget(order[:500])
+
+    def _spread(self, trend: np.ndarray) -> np.ndarray:
+        """Errors are small where the trees expect no fishing, so a hot spot doesn't bleed into such water."""
+        return np.sqrt(np.maximum(trend, 0) + self._floor)
+
+    def _place(self, inputs: Inputs) -> np.ndarray:
+        ranks = [
+            np.searchsorted(known, inputs.x[:, column]) / len(known) * self._weights[column]
+            for column, known in self._sorted.items()
+        ]
+        return np.column_stack([inputs.place_nm / (RANGE_CELLS * inputs.cell_nm), *ranks])
+
+    def _neighbours(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return self._tree.query(points, range(1, min(_NEIGHBOURS, self._tree.n) + 1))
+
+    def _best_nugget(self, rows: np.ndarray) -> float:
+        apart, near = (found[:, 1:] for found in self._neighbours(self._points[rows]))
+        points = self._points[near]
+        among = np.exp(-np.linalg.norm(points[:, :, None] - points[:, None], axis=-1))
+
+        def error(nugget: float) -> float:
+            weights = np.linalg.solve(among + nugget * np.eye(near.shape[1]), np.exp(-apart)[..., None])[..., 0]
+            return float(np.mean((self._residuals[rows] - (weights * self._residuals[near]).sum(axis=1)) ** 2))
+
+        return min(NUGGETS, key=error)
+
+    def predict(self, inputs: Inputs) -> np.ndarray:
+        """A tile of cells shares all their neighbours, so that the middle of a gap hears from each of its sides."""
+        points, residuals = self._place(inputs), np.zeros(len(inputs.x))
+        near = self._neighbours(points)[1]
+        east, north = np.floor(inputs.place_nm / (_TILE_CELLS * inputs.cell_nm)).T
+        for tile in pd.Series(east).groupby([east, north]).indices.values():
+            for rows in np.array_split(tile, len(tile) // 400 + 1):
+                known = np.unique(near[rows])
+                among = np.exp(-cdist(self._points[known], self._points[known])) + self.nugget * np.eye(len(known))
+                weights = solve(among, self._residuals[known], assume_a="pos", check_finite=False)
+                residuals[rows] = np.exp(-cdist(points[rows], self._points[known])) @ weights
+        trend = self.trees.predict(inputs.x)
+        return np.clip(trend + self._spread(trend) * residuals, 0, self._most)
