@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from darkwake.cli.options import Model, Overwrite
+from darkwake.cli.options import Cluster, Model, Overwrite
 from darkwake.cli.reading import with_read_options
 from darkwake.tracks import ReadOptions
 
@@ -70,6 +70,7 @@ def rank(
     mute: Annotated[list[str] | None, typer.Option(metavar="ID", help="Don't score this vessel. Repeatable.")] = None,
     shortlist: Annotated[int, typer.Option(help="The most vessels that the report draws.")] = 25,
     report: Annotated[bool, typer.Option("--report/--no-report", help="Whether to write report.html.")] = True,
+    cluster: Cluster = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Rank vessels by how much their tracks look like illegal fishing, with the evidence."""
@@ -81,7 +82,10 @@ def rank(
         activity_model=activity_model,
         gear_model=gear_model,
     )
-    _summarise(scoring.rank(tracks, out, model, options, read_options, report=report, overwrite=overwrite), out)
+    ranking = scoring.rank(
+        tracks, out, model, options, read_options, report=report, cluster=cluster, overwrite=overwrite
+    )
+    _summarise(ranking, out)
 
 
 def demo(

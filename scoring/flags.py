@@ -36,7 +36,7 @@ _FEWEST_SERIAL, _SERIAL_SHARE = 50, 0.9
 def home_flags(chart: Chart, given: Iterable[str] = ()) -> frozenset[str]:
     """The sovereign states whose vessels are at home on this chart, and those `given`. Empty if none is known."""
     names = [chart.name] if state_of(chart.name) else chart.name.split(" and ")
-    own = set(map(state_of, getattr(chart, "flags", ()) or names))
+    own = set(map(state_of, chart.flags or names))
     own = set() if "" in own else own
     if own and own <= set(_EU_WATERS.split()):
         own |= set(_EU.split())
