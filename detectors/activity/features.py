@@ -1,4 +1,7 @@
-"""The features of positions, a block at a time, so that memory stays flat however long a track is."""
+"""The features of positions, a block at a time, so that memory stays flat however long a track is.
+
+A block has a row for each feature and a column for each position.
+"""
 
 from collections.abc import Iterator
 
@@ -15,16 +18,16 @@ from darkwake.detectors.activity.memory import (
     sweep,
 )
 
-BLOCK_ROWS = 512
-"""A block's memories and features stay in the processor's cache."""
+BLOCK_ROWS = 480
+"""A block's memories and features stay in the processor's cache. At a power of two they would crowd into part of it."""
 _DWELL = 1 + STRIDE_FEATURES.index("dwell_h")
 
 
 def dwell_h(features: np.ndarray) -> np.ndarray:
     """How long the boat stays on one spot, from past features or from those of both sides."""
-    if features.shape[1] == PAST_FEATURES:
-        return features[:, _DWELL]
-    return features[:, _DWELL] + features[:, PAST_FEATURES - 1 + _DWELL]
+    if len(features) == PAST_FEATURES:
+        return features[_DWELL]
+    return features[_DWELL] + features[PAST_FEATURES - 1 + _DWELL]
 
 
 def _follow(
@@ -48,7 +51,7 @@ def past_features(fixes: Fixes, rows: np.ndarray, stride_h: float) -> Iterator[n
     memory, past, start = Memory.blank(1), Memory.blank(BLOCK_ROWS), 0
     for block in _blocks(rows):
         _follow(fixes, start, block[-1] + 1, block, memory, past, stride_h, back=False)
-        start, features = block[-1] + 1, np.empty((len(block), PAST_FEATURES), np.float32)
+        start, features = block[-1] + 1, np.empty((PAST_FEATURES, len(block)), np.float32)
         describe_past(past, np.arange(len(block)), features)
         yield features
 
@@ -64,6 +67,6 @@ def context_features(fixes: Fixes, rows: np.ndarray, stride_h: float) -> Iterato
     for number, (block, end) in enumerate(zip(blocks, ends, strict=True)):
         _follow(fixes, start, end, block, memory, past, stride_h, back=False)
         _follow(fixes, block[0], end, block, later.part(number, number + 1), future, stride_h, back=True)
-        start, features = end, np.empty((len(block), CONTEXT_FEATURES), np.float32)
+        start, features = end, np.empty((CONTEXT_FEATURES, len(block)), np.float32)
         describe_context(past, future, features)
         yield features

@@ -139,7 +139,7 @@ def sweep(
     moments: Memory,
     stride_h: float,
 ) -> None:
-    """Tell the fixes in `rows`, in that order, each to its owner's memory. Copy that to `moments` unless its slot is -1."""
+    """Tell the fixes in `rows`, in turn, each to its owner's memory. Copy that to its slot in `moments`, unless -1."""
     windows, kept_windows = memory.windows, moments.windows
     for place in range(len(rows)):
         row, owner, slot = rows[place], owners[place], slots[place]
@@ -171,7 +171,7 @@ def sweep(
 
 @_step
 def _window(one: np.record, other: np.record, with_other: float, speed_kn: float) -> tuple[float, ...]:
-    """The `WINDOW_FEATURES` of one side's sums or, if `with_other` is 1, of both. The other's ages run the other way."""
+    """The `WINDOW_FEATURES` of one side's sums or, if `with_other` is 1, of both. The other's ages are reversed."""
     weight = one.weight + with_other * other.weight
     a, b = 1 / weight, with_other / weight
     speed, made_good = a * one.speed + b * other.speed, a * one.made_good + b * other.made_good
@@ -214,35 +214,35 @@ def _stride(boat: np.record) -> tuple[float, ...]:
 
 @_kernel
 def describe_past(past: Memory, rows: np.ndarray, out: np.ndarray) -> None:
-    """Fill `out` with the `PAST_FEATURES` of these rows."""
+    """Fill a column of `out` with the `PAST_FEATURES` of each of these rows."""
     windows = past.windows
     for place in range(len(rows)):
         boat = past.boats[rows[place]]
-        out[place, 0], stride = boat.speed_kn, _stride(boat)
+        out[0, place], stride = boat.speed_kn, _stride(boat)
         for each in range(_STRIDE):
-            out[place, 1 + each] = stride[each]
+            out[1 + each, place] = stride[each]
         for span in range(_SPANS):
             sums = windows[rows[place], span]
             window = _window(sums, sums, 0.0, boat.speed_kn)
             for each in range(_EACH):
-                out[place, 1 + _STRIDE + span * _EACH + each] = window[each]
+                out[1 + _STRIDE + span * _EACH + each, place] = window[each]
 
 
 @_kernel
 def describe_context(past: Memory, future: Memory, out: np.ndarray) -> None:
-    """Fill `out` with `CONTEXT_FEATURES`. They don't tell before from after, which halves what there is to learn."""
+    """Fill `out`'s columns with `CONTEXT_FEATURES`. They don't tell before from after, so there is less to learn."""
     past_windows, future_windows = past.windows, future.windows
-    for row in range(len(out)):
-        out[row, 0] = speed_kn = past.boats[row].speed_kn
+    for row in range(out.shape[1]):
+        out[0, row] = speed_kn = past.boats[row].speed_kn
         ended, begun = _stride(past.boats[row]), _stride(future.boats[row])
         for each in range(_STRIDE):
-            out[row, 1 + each] = min(ended[each], begun[each])
-            out[row, 1 + _SIDE + each] = max(ended[each], begun[each])
+            out[1 + each, row] = min(ended[each], begun[each])
+            out[1 + _SIDE + each, row] = max(ended[each], begun[each])
         for span in range(_SPANS):
             one, other = past_windows[row, span], future_windows[row, span]
             before, after = _window(one, one, 0.0, speed_kn), _window(other, other, 0.0, speed_kn)
             both, at = _window(one, other, 1.0, speed_kn), 1 + span * _EACH
             for each in range(_EACH):
-                out[row, at + _STRIDE + each] = min(before[each], after[each])
-                out[row, at + _STRIDE + _SIDE + each] = max(before[each], after[each])
-                out[row, at + 2 * _SIDE + each] = both[each]
+                out[at + _STRIDE + each, row] = min(before[each], after[each])
+                out[at + _STRIDE + _SIDE + each, row] = max(before[each], after[each])
+                out[at + 2 * _SIDE + each, row] = both[each]

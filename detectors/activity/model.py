@@ -28,7 +28,7 @@ _REMEDY = "Give a file that `darkwake activity train` wrote, or none for the bun
 
 
 def _judged(trees: Trees, blocks: Iterable[np.ndarray], rests: bool) -> tuple[np.ndarray, np.ndarray]:
-    """The trees' probability for each row of features, and the most that the row may be given."""
+    """The trees' probability for each position, and the most that the position may be given."""
     parts = [(trees.probability(block), dwell_h(block) >= REST_H) for block in blocks]
     p, resting = map(np.concatenate, zip((np.empty(0), np.empty(0, bool)), *parts, strict=True))
     return p, np.where(resting & rests, RESTING_P, 1.0)
@@ -80,7 +80,7 @@ class Running:
 
     def _features(self, fixes: Fixes, boats: np.ndarray) -> np.ndarray:
         sweep(fixes, boats, boats, self._memory, self._no_slots, self._memory, self._past.stride_h)
-        features = np.empty((len(boats), PAST_FEATURES), np.float32)
+        features = np.empty((PAST_FEATURES, len(boats)), np.float32)
         describe_past(self._memory, boats, features)
         return features
 

@@ -84,4 +84,4 @@ class Paper:
     trees: Trees
 
     def predict(self, batch: TrackBatch) -> np.ndarray:
-        return self.trees.probability(paper_features(batch)[list(FEATURES)].to_numpy())
+        return self.trees.probability(paper_features(batch)[list(FEATURES)].to_numpy().T)

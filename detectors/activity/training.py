@@ -82,13 +82,13 @@ class Lessons:
             blocks += describe(view.fixes, rows)
             labels.append(view.label[rows])
             weights.append(weight)
-        features, label, weight = np.concatenate(blocks), np.concatenate(labels), np.concatenate(weights)
+        features, label, weight = np.hstack(blocks), np.concatenate(labels), np.concatenate(weights)
         parameters = _BOOSTING | {
             "learning_rate": min(_TOTAL_LEARNING_RATE / self.settings.trees, 0.3),
             "min_data_in_leaf": int(np.clip(len(label) // 100, 2, 100)),
             "seed": self.settings.seed,
         }
-        booster = lightgbm.train(parameters, lightgbm.Dataset(features, label, weight=weight), self.settings.trees)
+        booster = lightgbm.train(parameters, lightgbm.Dataset(features.T, label, weight=weight), self.settings.trees)
         resting = weight * (dwell_h(features) >= REST_H)
         return Trees.of(booster), bool(resting @ label <= resting.sum() / 2)
 

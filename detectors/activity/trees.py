@@ -1,4 +1,4 @@
-"""LightGBM's trees as plain arrays, walked many rows abreast: several times as fast, and no import to wait for."""
+"""LightGBM's trees as plain arrays, applied to many positions at once: faster, and with no import to wait for."""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -6,70 +6,66 @@ from typing import Any, NamedTuple
 import numba
 import numpy as np
 
-_ABREAST = 32
+_ABREAST = 512
 
 
 class Trees(NamedTuple):
-    """A row goes from a node to its `left`, or to the node after that if its feature is over the threshold."""
+    """Nodes, tree after tree, with each parent before its children."""
 
     feature: np.ndarray
     threshold: np.ndarray
     left: np.ndarray
-    """A leaf's is itself, and its threshold is infinite."""
+    """Where a position goes next, or to the node after that if its feature is over the threshold. 0 for a leaf."""
     value: np.ndarray
-    root: np.ndarray
-    """For each tree, like `depth`."""
-    depth: np.ndarray
+    starts: np.ndarray
+    """Each tree's root, and then the number of nodes."""
 
     @classmethod
     def of(cls, booster: Any) -> "Trees":
         """From a fitted `lightgbm.Booster` of one logistic output, whose features had no missing value."""
-        nodes: list[tuple[dict[str, Any], int]] = []
-        feature, threshold, left, value, roots, depths = [], [], [], [], [], []
+        nodes: list[dict[str, Any]] = []
+        left: list[int] = []
+        starts = [0]
         for tree in booster.dump_model()["tree_info"]:
-            roots.append(at := len(nodes))
-            nodes.append((tree["tree_structure"], 0))
-            while at < len(nodes):
-                node, depth = nodes[at]
-                feature.append(node.get("split_feature", 0))
-                threshold.append(node.get("threshold", np.inf))
-                value.append(node.get("leaf_value", 0.0))
-                left.append(len(nodes) if "threshold" in node else at)
-                nodes += [(node[side], depth + 1) for side in ("left_child", "right_child") if side in node]
-                at += 1
-            depths.append(depth)
+            nodes.append(tree["tree_structure"])
+            while len(left) < len(nodes):
+                node = nodes[len(left)]
+                left.append(len(nodes) if "left_child" in node else 0)
+                nodes += [node[side] for side in ("left_child", "right_child") if side in node]
+            starts.append(len(nodes))
+        feature, exact, value = (
+            np.array([node.get(key, 0) for node in nodes]) for key in ("split_feature", "threshold", "leaf_value")
+        )
         # Rounding down keeps every comparison with a float32 feature as it was.
-        single = np.array(threshold, np.float32)
-        single = np.where(single > np.array(threshold), np.nextafter(single, np.float32(-np.inf)), single)
-        return cls._typed(dict(zip(cls._fields, (feature, single, left, value, roots, depths), strict=True)))
+        threshold = exact.astype(np.float32)
+        threshold = np.where(threshold > exact, np.nextafter(threshold, np.float32(-np.inf)), threshold)
+        arrays = dict(zip(cls._fields, (feature, threshold, left, value, starts), strict=True))
+        return cls.from_arrays(arrays, booster.num_feature())
 
     @classmethod
-    def _typed(cls, arrays: Mapping[str, Any]) -> "Trees":
-        return cls(*(np.array(arrays[name], "f4" if name in ("threshold", "value") else "u4") for name in cls._fields))
-
-    @classmethod
-    def from_arrays(cls, arrays: Mapping[str, np.ndarray], features: int) -> "Trees":
-        """From a file. The kernel checks no index, so each is checked here."""
-        trees = cls._typed(arrays)
+    def from_arrays(cls, arrays: Mapping[str, Any], features: int) -> "Trees":
+        """Trees on this many features. The kernel checks no index, so each is checked here."""
+        trees = cls(*(np.array(arrays[name], "f4" if name in ("threshold", "value") else "u4") for name in cls._fields))
         count = len(trees.left)
         if (
-            {array.shape for array in trees[:4]} != {(count,)}
-            or {array.shape for array in trees[4:]} != {(len(trees.root),)}
+            {array.shape for array in trees[:-1]} != {(count,)}
+            or trees.starts.ndim != 1
+            or trees.starts[-1] != count
+            or (trees.starts[1:] <= trees.starts[:-1]).any()
             or trees.feature.max() >= features
-            or (trees.left.astype(np.int64) + (trees.threshold < np.inf)).max() >= count
-            or trees.root.max() >= count
-            or trees.depth.sum() > count
+            or trees.left.max() >= max(count - 1, 1)
             or not np.isfinite(trees.value).all()
         ):
             raise ValueError("its trees are not whole")
         return trees
 
     def probability(self, features: np.ndarray) -> np.ndarray:
-        """For each row of features."""
-        features = np.require(features, np.float32, "CW")
-        score = np.zeros(len(features))
-        _walk(self, features.ravel(), np.uint64(features.shape[1]), np.empty(_ABREAST, np.uint32), score)
-        return logistic(score)
+        """For each position. `features` has a row for each feature and a column for each position."""
+        score = np.zeros(features.shape[1], np.float32)
+        for start in range(0, len(score), _ABREAST):
+            block, part = np.require(features[:, start : start + _ABREAST], "f4", "CW"), score[start : start + _ABREAST]
+            _sift(*self, block, np.empty(len(part), np.uint32), part)
+        return logistic(score.astype(float))
 
 
 def logistic(score: np.ndarray) -> np.ndarray:
@@ -77,19 +73,26 @@ def logistic(score: np.ndarray) -> np.ndarray:
 
 
 @numba.njit(cache=True, nogil=True)
-def _walk(trees: Trees, features: np.ndarray, width: int, nodes: np.ndarray, score: np.ndarray) -> None:
-    """Indices are unsigned, which spares each a test for counting from the end."""
-    feature, threshold, left, value = trees.feature, trees.threshold, trees.left, trees.value
-    for first in range(0, len(score), _ABREAST):
-        count, start = np.uint64(min(_ABREAST, len(score) - first)), np.uint64(first)
-        for tree in range(len(trees.root)):
-            for row in range(count):
-                nodes[row] = trees.root[tree]
-            for _ in range(trees.depth[tree]):
-                for row in range(count):
-                    node = nodes[row]
-                    nodes[row] = left[node] + np.uint32(
-                        features[(start + row) * width + feature[node]] > threshold[node]
-                    )
-            for row in range(count):
-                score[start + row] += value[nodes[row]]
+def _sift(
+    feature: np.ndarray,
+    threshold: np.ndarray,
+    left: np.ndarray,
+    value: np.ndarray,
+    starts: np.ndarray,
+    features: np.ndarray,
+    at: np.ndarray,
+    score: np.ndarray,
+) -> None:
+    """Put every split to every position. That has no branch and takes eight at a time, so it beats a walk down."""
+    for tree in range(len(starts) - 1):
+        for place in range(len(at)):
+            at[place] = starts[tree]
+        for node in range(starts[tree], starts[tree + 1]):
+            if left[node]:
+                here, under, over = np.uint32(node), left[node], np.uint32(left[node] + 1)
+                row, limit = feature[node], threshold[node]
+                for place in range(len(at)):
+                    onward = over if features[row, place] > limit else under
+                    at[place] = np.uint32(at[place] + (onward - here) * (at[place] == here))
+        for place in range(len(at)):
+            score[place] += value[at[place]]
