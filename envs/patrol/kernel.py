@@ -48,6 +48,7 @@ def _note_place(sea: Sea, places: np.ndarray, boat: Record, duty: Record) -> Non
     row, column = cell_of(sea.grid, boat.lon, boat.lat)
     place = places[row, column]
     duty.here, duty.limit_nm, duty.closed = place.patch, place.limit_nm, place.closed
+    duty.exit_lon, duty.exit_lat = place.exit_lon, place.exit_lat
 
 
 @called
@@ -61,15 +62,11 @@ def _appear(sea: Sea, places: np.ndarray, boat: Record, duty: Record, lon: float
 
 
 @inlined
-def _other_goal(
-    sea: Sea, theatre: Theatre, fleets: Fleets, world: int, k: int, goal: float
-) -> tuple[bool, float, float]:
+def _other_goal(theatre: Theatre, fleets: Fleets, world: int, k: int, goal: float) -> tuple[bool, float, float]:
     """Whether an agent chooses a goal other than its ground or station, and where that is."""
-    boat = fleets.boats[world, k]
     if k >= len(theatre.fleet):
-        row, column = cell_of(sea.grid, boat.lon, boat.lat)
-        place = theatre.places[row, column]
-        return goal < ASIDE_BELOW, np.float64(place.exit_lon), np.float64(place.exit_lat)
+        duty = fleets.duties[world, k]
+        return goal < ASIDE_BELOW, np.float64(duty.exit_lon), np.float64(duty.exit_lat)
     lookout = fleets.lookouts[world, k]
     if goal < ASIDE_BELOW and lookout.gap >= 0:
         its = fleets.duties[world, lookout.gap]
@@ -89,7 +86,7 @@ def _obey(sea: Sea, theatre: Theatre, fleets: Fleets, world: int, k: int, action
     if duty.homebound:  # the crew takes it home
         throttle, helm = 1.0, 0.0
     else:
-        chosen, lon, lat = _other_goal(sea, theatre, fleets, world, k, action[GOAL])
+        chosen, lon, lat = _other_goal(theatre, fleets, world, k, action[GOAL])
         if chosen:
             way, stops = duty.detour, duty.role != PATROL
             way.lon, way.lat = lon, lat
@@ -265,8 +262,7 @@ def advance(
     theatre: Theatre,
     fleets: Fleets,
     weights: np.ndarray,
-    lats: np.ndarray,
-    strips: np.ndarray,
+    indexes: np.ndarray,
     stepping: bool,
     actions: np.ndarray,
     observations: np.ndarray,
@@ -297,5 +293,5 @@ def advance(
             terms[k, len(weights)] = reward
         for k in range(len(theatre.fleet), fleets.boats.shape[1]):
             listen(rules, fleets.boats[world, k], fleets.duties[world, k])
-        look(sea, theatre, fleets, world, lats, strips, rows)
+        look(sea, theatre, fleets, world, indexes, rows)
     return finite

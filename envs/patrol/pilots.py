@@ -76,7 +76,7 @@ class ScriptedPatrol(Strict):
 
 SCRIPTED: dict[str, Pilot] = {
     "patrol": ScriptedPatrol(),
-    "rogue": ScriptedFisher(dark=True, flees_within_nm=15.0),
+    "rogue": ScriptedFisher(dark=True, flees_within_nm=12.0, wary=0.7),
     "lawful": ScriptedFisher(),
 }
 """Who sails the boats that nobody else does."""

@@ -6,12 +6,15 @@ import numpy as np
 
 from darkwake.envs.hull import held
 from darkwake.envs.patrol.meetings import (
+    add_point,
+    best_point,
+    miles_north,
+    miles_to,
     nm_per_deg_east,
     passing,
     position_at,
-    sort_into_strips,
-    strip_nm,
-    strip_of,
+    sort_points,
+    start_search,
 )
 from darkwake.envs.patrol.settings import CONTACTS
 from darkwake.envs.patrol.state import Fleets, Theatre
@@ -48,6 +51,7 @@ GAP_H = 24.0
 _GAP_KN = 4.0
 """In choosing a gap to list, an hour of age counts as this many miles."""
 _MEMORY_H = 12.0
+_UNBOARDABLE = 1 / 8
 _FAR = 1e9
 
 
@@ -63,8 +67,8 @@ def listen(rules: Record, boat: Record, duty: Record) -> None:
 
 @inlined
 def _sight(boat: Record, duty: Record, lon: float, lat: float, seen: np.ndarray, first: int) -> None:
-    east, north = (lon - boat.lon) * nm_per_deg_east(boat), (lat - boat.lat) * NM_PER_DEG
-    away_nm = math.sqrt(east * east + north * north) + 1e-3
+    east, north = np.float32((lon - boat.lon) * nm_per_deg_east(boat)), np.float32((lat - boat.lat) * NM_PER_DEG)
+    away_nm = np.sqrt(east * east + north * north) + np.float32(1e-3)
     seen[first] = HALF_NM / (HALF_NM + away_nm)
     seen[first + 1] = held((east * duty.way.east + north * duty.way.north) / away_nm)
     seen[first + 2] = held((east * duty.way.north - north * duty.way.east) / away_nm)
@@ -83,30 +87,24 @@ def _own(sea: Sea, boat: Record, duty: Record, seen: np.ndarray) -> None:
 
 @inlined
 def _nearest_patrol(
-    sea: Sea, boats: np.ndarray, duties: np.ndarray, strips: np.ndarray, count: int, k: int, reach_nm: float, run: float
+    sea: Sea, boats: np.ndarray, duties: np.ndarray, index: np.ndarray, count: int, k: int, sight_nm: float, run: float
 ) -> tuple[int, float]:
-    """The nearest patrol at sea that came within reach in the step, or -1, and the share of the step when last it was.
-
-    `run` is the most miles by which two boats can have drawn apart.
-    """
-    boat, best, best_nm, best_share = boats[k], -1, _FAR, 1.0
-    across, slack_nm, start = nm_per_deg_east(boat), strip_nm(sea, count), strips[0, strip_of(sea, boat.lat, count)]
-    for way in (1, -1):
-        at = start - (way < 0)
-        while 0 <= at < strips[0, count]:
-            other = strips[1, at]
-            at += way
-            east, north = (boats[other].lon - boat.lon) * across, (boats[other].lat - boat.lat) * NM_PER_DEG
-            if abs(north) - slack_nm > (best_nm if best_nm <= reach_nm else reach_nm + run):
+    """The nearest patrol in sight, else one that was during the step, or -1; and when in the step it last was."""
+    boat = boats[k]
+    nearest = best_point(sea, index, count, boat, sight_nm + run, k)
+    if nearest < 0 or miles_to(boat, boats[nearest]) <= sight_nm:
+        return nearest, 1.0
+    start, strip_nm = start_search(sea, index, count, boat)
+    for way in range(1, -2, -2):
+        for at in range(start - (way < 0), count if way > 0 else -1, way):
+            point = index[at].sorted
+            if way * miles_north(boat, point) - strip_nm > sight_nm + run:
                 break
-            square = east * east + north * north
-            if other != k and square < min(best_nm, reach_nm + run) ** 2:
-                first, last = 0.0, 1.0
-                if square > reach_nm * reach_nm:
-                    first, last = passing(boat, duties[k], boats[other], duties[other], reach_nm)
+            if point.vessel != k and miles_to(boat, point) < sight_nm + run:
+                first, last = passing(boat, duties[k], boats[point.vessel], duties[point.vessel], sight_nm)
                 if first <= last:
-                    best, best_nm, best_share = other, math.sqrt(square), last
-    return best, best_share
+                    return np.int64(point.vessel), last
+    return -1, 1.0
 
 
 @inlined
@@ -126,60 +124,48 @@ def limit_at(sea: Sea, places: np.ndarray, lon: float, lat: float) -> float:
 
 
 @inlined
+def _interest(boat: Record, duty: Record) -> float:
+    """Up to 1, for a boat that has long been silent and has not been cleared."""
+    return (1 if duty.cleared_h <= 0 else _UNBOARDABLE) / (6 - 5 * max(duty.dark_share, 0.0 if boat.ais_on else 0.4))
+
+
+@inlined
 def _find_contacts(
     sea: Sea,
     theatre: Theatre,
     boats: np.ndarray,
     duties: np.ndarray,
-    strips: np.ndarray,
+    index: np.ndarray,
+    count: int,
     k: int,
     lookout: Record,
     run: float,
 ) -> None:
     """List boats that are heard, or on this patrol's radar: first the near, the often silent and those it may stop."""
-    boat, count, ais_nm, radar_nm = boats[k], len(boats), theatre.rules[0].ais_nm, lookout.radar_nm
-    across, slack_nm, start = nm_per_deg_east(boat), strip_nm(sea, count), strips[0, strip_of(sea, boat.lat, count)]
+    boat, ais_nm, radar_nm = boats[k], theatre.rules[0].ais_nm, lookout.radar_nm
     reach_nm = max(ais_nm, radar_nm + run)
-    for way in (1, -1):
-        at = start - (way < 0)
-        while 0 <= at < strips[0, count]:
-            vessel = strips[1, at]
-            at += way
-            other, its, worst = boats[vessel], duties[vessel], lookout.scores[CONTACTS - 1]
-            east, north = (other.lon - boat.lon) * across, (other.lat - boat.lat) * NM_PER_DEG
-            if abs(north) - slack_nm > (reach_nm if worst - 5 > radar_nm else worst - 5):
+    start, strip_nm = start_search(sea, index, count, boat)
+    for way in range(1, -2, -2):
+        for at in range(start - (way < 0), count if way > 0 else -1, way):
+            point, worst = index[np.uintp(at)].sorted, lookout.scores[CONTACTS - 1]
+            if way * miles_north(boat, point) - strip_nm > min(worst + run, reach_nm):
                 break
-            away_nm, lon, lat = math.sqrt(east * east + north * north), other.lon, other.lat
+            away_nm = miles_to(boat, point)
+            if (max(min(away_nm, radar_nm), away_nm - run) + point.extra_nm >= worst * point.ease) | (
+                away_nm > reach_nm
+            ):
+                continue
+            other, its = boats[point.vessel], duties[point.vessel]
+            lon, lat = other.lon, other.lat
             if away_nm > radar_nm and not (other.ais_on and away_nm <= ais_nm):
                 first, last = passing(boat, duties[k], other, its, radar_nm) if away_nm < radar_nm + run else (1.0, 0.0)
                 if first > last:
                     continue
                 away_nm, (lon, lat) = radar_nm, position_at(other, its, last)
-            score = (5 + away_nm) * (6 - 5 * max(its.dark_share, 0.0 if other.ais_on else 0.4))
+            outside = its.cleared_h <= 0 and limit_at(sea, theatre.places, lon, lat) >= 0
+            score = (away_nm + point.extra_nm) / (point.ease * (_UNBOARDABLE if outside else 1))
             if score < worst:
-                score *= 1 if its.cleared_h <= 0 and limit_at(sea, theatre.places, lon, lat) < 0 else 8
-                if score < worst:
-                    _list(lookout, vessel, score, lon, lat)
-
-
-@inlined
-def _find_gap(sea: Sea, boat: Record, duties: np.ndarray, strips: np.ndarray, reach_nm: float) -> int:
-    """The nearest and newest place where a boat fell silent, or -1."""
-    count, best, best_nm = len(duties), -1, _FAR
-    across, slack_nm, start = nm_per_deg_east(boat), strip_nm(sea, count), strips[0, strip_of(sea, boat.lat, count)]
-    for way in (1, -1):
-        at = start - (way < 0)
-        while 0 <= at < strips[0, count]:
-            vessel = strips[1, at]
-            at += way
-            its = duties[vessel]
-            east, north = (its.heard_lon - boat.lon) * across, (its.heard_lat - boat.lat) * NM_PER_DEG
-            if abs(north) - slack_nm > min(best_nm, reach_nm):
-                break
-            away_nm = math.sqrt(east * east + north * north)
-            if away_nm <= reach_nm and away_nm + _GAP_KN * its.silent_h < best_nm:
-                best, best_nm = vessel, away_nm + _GAP_KN * its.silent_h
-    return best
+                _list(lookout, point.vessel, score, lon, lat)
 
 
 @inlined
@@ -204,10 +190,9 @@ def _patrol(
 
 
 @inlined
-def _fisher(sea: Sea, theatre: Theatre, stock: np.ndarray, boat: Record, duty: Record, seen: np.ndarray) -> None:
-    row, column = cell_of(sea.grid, boat.lon, boat.lat)
-    place, ground = theatre.places[row, column], theatre.patches[duty.patch]
-    _sight(boat, duty, place.exit_lon, place.exit_lat, seen, EXIT_NEAR)
+def _fisher(theatre: Theatre, stock: np.ndarray, boat: Record, duty: Record, seen: np.ndarray) -> None:
+    ground = theatre.patches[duty.patch]
+    _sight(boat, duty, duty.exit_lon, duty.exit_lat, seen, EXIT_NEAR)
     seen[ALARM], seen[YIELD] = duty.alarm, held(boat.ground * stock[duty.here] * (duty.limit_nm < 0))
     seen[GROUND_YIELD], seen[GROUND_LIMIT] = held(ground.richness * stock[duty.patch]), soft(ground.limit_nm / DEPTH_NM)
     seen[ABOARD], seen[TOP_SPEED] = soft(duty.aboard / 8), held(duty.top_kn / 5 - 2)
@@ -215,22 +200,24 @@ def _fisher(sea: Sea, theatre: Theatre, stock: np.ndarray, boat: Record, duty: R
 
 
 @inlined
-def look(
-    sea: Sea, theatre: Theatre, fleets: Fleets, world: int, lats: np.ndarray, strips: np.ndarray, rows: np.ndarray
-) -> None:
-    """Fill one world's observations, which start as zeros. `lats` and `strips` are room to work in."""
+def look(sea: Sea, theatre: Theatre, fleets: Fleets, world: int, indexes: np.ndarray, rows: np.ndarray) -> None:
+    """Fill one world's observations, which start as zeros. `indexes` is room to work in."""
     rules, boats, duties, patrols = theatre.rules[0], fleets.boats[world], fleets.duties[world], len(theatre.fleet)
-    patrol_kn, fisher_kn = 0.0, 0.0
-    for k in range(len(boats)):
-        boat, duty, is_patrol = boats[k], duties[k], k < patrols
-        lats[0, k] = np.nan if duty.absent else boat.lat
-        lats[1, k] = np.nan if duty.absent or is_patrol else boat.lat
-        lats[2, k] = duty.heard_lat if duty.gap_open and 0 < duty.silent_h <= GAP_H and not is_patrol else np.nan
-        patrol_kn = max(patrol_kn, boat.speed_kn * is_patrol)
-        fisher_kn = max(fisher_kn, boat.speed_kn * (not is_patrol))
+    patrol_kn, fisher_kn, at_sea, boats_seen, gaps = 0.0, 0.0, 0, 0, 0
+    for k in range(patrols):
+        if not duties[k].absent:
+            at_sea = add_point(indexes[0], at_sea, k, boats[k].lon, boats[k].lat, 1.0, 0.0)
+            patrol_kn = max(patrol_kn, boats[k].speed_kn)
+    for k in range(patrols, len(boats) if at_sea else 0):
+        boat, duty = boats[k], duties[k]
+        if not duty.absent:
+            boats_seen = add_point(indexes[1], boats_seen, k, boat.lon, boat.lat, _interest(boat, duty), 5.0)
+            fisher_kn = max(fisher_kn, boat.speed_kn)
+        if duty.gap_open and 0 < duty.silent_h <= GAP_H:
+            gaps = add_point(indexes[2], gaps, k, duty.heard_lon, duty.heard_lat, 1.0, _GAP_KN * duty.silent_h)
     run = 1.05 * (patrol_kn + fisher_kn) * rules.step_h
-    for kind in range(3 if patrols else 0):
-        sort_into_strips(lats[kind, : len(boats) if kind else patrols], sea, strips[kind])
+    for kind, count in enumerate((at_sea, boats_seen, gaps)):
+        sort_points(sea, indexes[kind], count)
 
     for k in range(patrols):
         lookout = fleets.lookouts[world, k]
@@ -238,16 +225,16 @@ def look(
             lookout.contacts[slot], lookout.scores[slot] = -1, _FAR
         lookout.gap = -1
         if not duties[k].absent:
-            _find_contacts(sea, theatre, boats, duties, strips[1], k, lookout, run)
-            lookout.gap = _find_gap(sea, boats[k], duties, strips[2], rules.ais_nm)
+            _find_contacts(sea, theatre, boats, duties, indexes[1], boats_seen, k, lookout, run)
+            lookout.gap = best_point(sea, indexes[2], gaps, boats[k], rules.ais_nm, -1)
 
     for k in range(len(rows)):
         boat, duty, seen = boats[k], duties[k], rows[k]
         _own(sea, boat, duty, seen)
         other, share = -1, 1.0
-        if patrols and not duty.absent:
-            reach_nm = _FAR if k < patrols else rules.lookout_nm
-            other, share = _nearest_patrol(sea, boats, duties, strips[0], patrols, k, reach_nm, run)
+        if at_sea and not duty.absent:
+            sight_nm = rules.ais_nm if k < patrols else rules.lookout_nm
+            other, share = _nearest_patrol(sea, boats, duties, indexes[0], at_sea, k, sight_nm, run)
         duty.alarm = 1.0 if other >= 0 else duty.alarm * (1 - rules.step_h / 4)
         if other >= 0:
             lon, lat = position_at(boats[other], duties[other], share)
@@ -258,7 +245,7 @@ def look(
             seen[FUEL_LEFT], seen[HOMEBOUND] = duty.fuel_h / theatre.fleet[k].endurance_h, duty.homebound
             _patrol(sea, theatre, boats, duties, k, fleets.lookouts[world, k], seen)
         else:
-            _fisher(sea, theatre, fleets.stocks[world], boat, duty, seen)
+            _fisher(theatre, fleets.stocks[world], boat, duty, seen)
 
 
 @inlined

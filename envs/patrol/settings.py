@@ -49,7 +49,7 @@ class PatrolWeights(Strict):
     seizure: float = 1.0
     arrest: float = 10.0
     wrong_stop: float = 3.0
-    poaching: float = 0.2
+    poaching: float = 1.0
 
 
 TERMS = tuple(term.name for term in fields(PatrolWeights))
@@ -73,7 +73,7 @@ class PatrolSettings(Strict):
     lookout_nm: float = 15.0
     """How far a fisher sees a patrol."""
     ais_nm: float = 60.0
-    """How far from a patrol a broadcasting boat, or a gap, is still listed for it."""
+    """How far from a patrol a broadcasting boat, a gap or another patrol is still listed for it."""
     board_nm: float = 2.0
     """How near a patrol has to come to stop a boat."""
     inspection_h: float = 2.0

@@ -27,7 +27,9 @@ def hops_of(chart: Chart) -> np.ndarray:
     routes = routes_of(chart)
     clear = in_sight(sea_of(chart), routes.lon[:, None], routes.lat[:, None], routes.lon, routes.lat)
     # A mile for each leg keeps a boat from turning at marks that lie on one line.
-    return shortest_path((routes.between_nm + 1) * (clear & clear.T), return_predecessors=True)[1].astype(np.int32)
+    return shortest_path((routes.between_nm + 1) * (clear & clear.T), "FW", return_predecessors=True)[1].astype(
+        np.int32
+    )
 
 
 @inlined

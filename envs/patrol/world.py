@@ -10,6 +10,7 @@ import numpy as np
 from darkwake.envs.hull import BOAT
 from darkwake.envs.observers import Observer, Watch
 from darkwake.envs.patrol.kernel import advance
+from darkwake.envs.patrol.meetings import INDEX, STRIPS_A_POINT
 from darkwake.envs.patrol.patches import base_of, patches_of, sea_miles
 from darkwake.envs.patrol.senses import OBSERVATIONS
 from darkwake.envs.patrol.settings import ACTIONS, CONTACTS, REPLAYED, ROLES, TERMS, PatrolSettings
@@ -89,8 +90,8 @@ class PatrolWorld:
         self.vessels = self.agents + self.theatre.traffic.shape[1]
         self._set_fleets()
         self._set_watches(observers)
-        work = np.zeros((3, self.vessels)), np.zeros((3, 2, self.vessels + 1), np.int32)
-        self._state = self.sea, self.theatre, self.fleets, self.weights, *work
+        indexes = np.zeros((3, STRIPS_A_POINT * self.vessels + 1), INDEX)
+        self._state = self.sea, self.theatre, self.fleets, self.weights, indexes
         self._started = False
 
     def _replayed(self, traffic: "np.ndarray | Sources | None") -> np.ndarray:
