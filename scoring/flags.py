@@ -64,11 +64,16 @@ class Flags:
     """Whether an id that looks like an MMSI is taken for one."""
 
     def foreign(self, tracks: pd.DataFrame) -> np.ndarray:
-        """For each track: whether it plainly flies another state's flag."""
+        """For each track: whether it plainly flies another state's flag, and may be a fishing vessel.
+
+        Survey and supply ships are mostly foreign, declared as `other`, and move much as trawlers do.
+        """
         states = tracks["flag"].map(
             {flag: _SOVEREIGN.get(state_of(flag), state_of(flag)) for flag in set(tracks["flag"])}
         )
         from_id = tracks["vessel_id"].map(flag_of) == tracks["flag"]
         doubtful = tracks["vessel_id"].str.fullmatch(_MADE_UP) | (tracks["transponder"] == "VMS") | (not self.mmsis)
         known = (states != "") & ~tracks["shared_id"] & ~(from_id & doubtful)
-        return (known & ~states.isin(self.home)).to_numpy(bool) & bool(self.home)
+        return (known & tracks["ship_type"].isin(("", "fishing")) & ~states.isin(self.home)).to_numpy(bool) & bool(
+            self.home
+        )

@@ -87,7 +87,7 @@ def _runs(setting: Setting, work: Work, among: np.ndarray, least_h: float) -> li
 def _incidents(setting: Setting, chart: Chart, ranker: Ranker, work: Work, kind: str, runs: list) -> pd.DataFrame:
     first, last = (np.array([run[end] for run in runs]) for end in (0, -1))
     hours, gears = np.array([work.hours[run].sum() for run in runs]), work.gears(setting.track[first])
-    caveat = ", which may hold a licence" if kind == FOREIGN else ""
+    caveat = ", perhaps with a licence" if kind == FOREIGN else ""
     reason = [
         f"{each:,.0f} h of apparent fishing with AIS on (gear: "
         f"{gear if gear == 'unknown' else 'apparently ' + gear}), {_where(setting, chart, kind, run)}{caveat}"

@@ -5,11 +5,14 @@ import json
 from dataclasses import asdict
 from datetime import UTC, datetime
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from darkwake.agents.runs import BUNDLED, Run
+from darkwake.scoring.flags import home_flags
+from darkwake.scoring.open_fishing import margin_nm
 from darkwake.scoring.ranker import Ranker
 from darkwake.scoring.results import RankOptions
 from darkwake.tracks import Fleet, ReadOptions
@@ -35,6 +38,19 @@ def _about_model(run: Run) -> dict[str, Any]:
     }
 
 
+def _about_open_fishing(run: Run, options: RankOptions) -> dict[str, Any]:
+    """How fishing with AIS on was judged. A user's own detector is known by its checksum."""
+    models = {"activity_model": options.activity_model, "gear_model": options.gear_model}
+    return {
+        "home_flags": [] if options.licences else sorted(home_flags(run.chart, options.home_flags)),
+        "margin_nm": margin_nm(run.chart),
+        **{
+            name: hashlib.sha256(Path(path).read_bytes()).hexdigest() if path else "bundled"
+            for name, path in models.items()
+        },
+    }
+
+
 def record_of(
     fleet: Fleet,
     run: Run,
@@ -56,4 +72,5 @@ def record_of(
         "model": _about_model(run),
         "thresholds": ranker and ranker.thresholds,
         "false_alarms_per_1000_days": ranker and ranker.false_alarms_per_1000_days,
+        "open_fishing": ranker and _about_open_fishing(run, options),
     }

@@ -67,8 +67,8 @@ class Ranking:
     """The tracks of the highest-scoring vessels."""
     record: dict[str, Any]
     """Plain values: `darkwake`, `created`, `inputs`, `rows`, `period`, `settings`, `model`, `thresholds`,
-    `false_alarms_per_1000_days`, `notes`, and `labels` if some were given."""
+    `false_alarms_per_1000_days`, `open_fishing`, `notes`, and `labels` if some were given."""
     run: Run
     fishing: pd.DataFrame | None = None
     """The stretches of apparent fishing with AIS on that make up incidents: `vessel_id`, `hull`, `kind`, `start`,
-    `end`, `fishing_h`, and the `lon` and `lat` of their first position."""
+    `end`, `fishing_h`, and the `lon` and `lat` of their first position. None if there are none."""

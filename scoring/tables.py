@@ -7,6 +7,7 @@ import pandas as pd
 
 from darkwake.scoring.incidents import COLUMNS
 from darkwake.scoring.methods import Scored
+from darkwake.scoring.open_fishing import STRETCH_COLUMNS
 from darkwake.scoring.ranker import NOTHING, Ranker
 from darkwake.scoring.setting import Setting
 from darkwake.tracks.batch import to_timestamps
@@ -22,6 +23,7 @@ class Tables(NamedTuple):
     incidents: pd.DataFrame
     silences: pd.DataFrame
     steps: pd.DataFrame | None
+    fishing: pd.DataFrame
 
 
 def _why_not_scored(
@@ -84,7 +86,9 @@ def batch_tables(setting: Setting, silences: pd.DataFrame, scored: Scored, since
         open=silences["after"] < 0, score=scored.silence_scores.reindex(silences["before"]).to_numpy()
     )
     steps = None if scored.steps is None else named(scored.steps[unscored[scored.steps["track"]] == ""])
-    return Tables(tracks, named(incidents), named(silences), steps)
+    fishing = pd.concat(scored.fishing or [pd.DataFrame(columns=STRETCH_COLUMNS)], ignore_index=True)
+    fishing = fishing[unscored[fishing["track"].to_numpy(int)] == ""]
+    return Tables(tracks, named(incidents), named(silences), steps, named(fishing))
 
 
 def _dated(table: pd.DataFrame) -> pd.DataFrame:
@@ -95,6 +99,14 @@ def _dated(table: pd.DataFrame) -> pd.DataFrame:
 
 def silence_table(silences: pd.DataFrame) -> pd.DataFrame:
     return _dated(silences)[["vessel_id", "hull", "start", "end", "hours", "unexplained_h", "open", "cause", "score"]]
+
+
+def fishing_table(stretches: pd.DataFrame) -> pd.DataFrame:
+    decimals = {"fishing_h": 2, "lon": 5, "lat": 5}
+    stretches = _dated(stretches).astype(dict.fromkeys(decimals, float)).round(decimals)
+    return stretches[["vessel_id", "hull", "kind", "start", "end", *decimals]].sort_values(
+        ["vessel_id", "start", "hull"], ignore_index=True
+    )
 
 
 def incident_table(incidents: pd.DataFrame, tracks: pd.DataFrame, ranker: Ranker | None) -> pd.DataFrame:
@@ -159,9 +171,10 @@ def vessel_table(
 
 def whole_tables(parts: list[Tables], ranker: Ranker | None) -> dict[str, Any]:
     """The tables of a `Ranking`, by their names there, from those of every batch."""
-    hulls, found, silences, steps = (
+    hulls, found, silences, steps, fishing = (
         None if tables[0] is None else pd.concat(tables, ignore_index=True) for tables in zip(*parts, strict=True)
     )
     incidents, silences = incident_table(found, hulls, ranker), silence_table(silences)
     vessels = vessel_table(hulls, incidents, silences, ranker)
-    return {"vessels": vessels, "incidents": incidents, "silences": silences, "steps": steps}
+    tables = {"vessels": vessels, "incidents": incidents, "silences": silences, "steps": steps}
+    return tables | {"fishing": fishing_table(fishing) if len(fishing) else None}

@@ -88,7 +88,18 @@ def _thinned(setting: Setting, silences: pd.DataFrame, incidents: pd.DataFrame, 
     return np.unique(np.concatenate([spread, *ends]))
 
 
-def _hulls(setting: Setting, chart: Chart, rows: np.ndarray, silences: pd.DataFrame) -> list[dict[str, Any]]:
+def _fishing(time_s: np.ndarray, stretches: pd.DataFrame | None) -> list[int]:
+    """The places among these times at which apparent fishing in forbidden waters starts and stops, in turn."""
+    if stretches is None or stretches.empty:
+        return []
+    begun = np.searchsorted(np.sort(_seconds(stretches["start"])), time_s + 0.5)
+    ended = np.searchsorted(np.sort(_seconds(stretches["end"])), time_s - 0.5)
+    return np.flatnonzero(np.diff(begun > ended, prepend=False, append=False)).tolist()
+
+
+def _hulls(
+    setting: Setting, chart: Chart, rows: np.ndarray, silences: pd.DataFrame, fishing: pd.DataFrame | None
+) -> list[dict[str, Any]]:
     batch, hulls = setting.batch, []
     for track, hull in enumerate(batch.tracks["hull"]):
         own = rows[setting.track[rows] == track]
@@ -101,6 +112,7 @@ def _hulls(setting: Setting, chart: Chart, rows: np.ndarray, silences: pd.DataFr
                 "speed": _listed(batch.speed_kn[own], 1),
                 "border": _listed(setting.border_nm[own], 1),
                 "breaks": np.flatnonzero(np.isin(own, silences["before"])).tolist(),
+                "fishing": _fishing(batch.time_s[own], None if fishing is None else fishing[fishing["hull"] == hull]),
             }
         )
     return hulls
@@ -157,9 +169,9 @@ def _draw(silence: dict[str, Any], batch: TrackBatch, chart: Chart, paths: DarkP
 
 
 def _dossier(
-    ranking: Ranking, vessel: dict[str, Any], tables: list[pd.DataFrame], paths: DarkPaths | None, vessels: int
+    ranking: Ranking, vessel: dict[str, Any], tables: list[Any], paths: DarkPaths | None, vessels: int
 ) -> Dossier:
-    chart, (incidents, silences, *steps) = ranking.run.chart, tables
+    chart, (incidents, silences, steps, fishing) = ranking.run.chart, tables
     batch = ranking.shortlist.select(ranking.shortlist.tracks["vessel_id"] == vessel["vessel_id"])
     setting = Setting.of(batch, chart)
     silences = _located(silences, incidents, setting)
@@ -180,7 +192,7 @@ def _dossier(
     ]
     rows = _thinned(setting, silences, incidents.dropna(subset="score"), _room(_POSITIONS, vessels))
     drawing = {
-        "hulls": _hulls(setting, chart, rows, silences),
+        "hulls": _hulls(setting, chart, rows, silences, fishing),
         "silences": drawn,
         "strongest": next((k for k, silence in enumerate(told) if [silence["before"]] == mapped[:1]), None),
         "inSight": [
@@ -188,24 +200,23 @@ def _dossier(
             for row in listed
             if not row["kind"].startswith("dark") and pd.notna(row["score"])
         ],
-        "steps": _steps(steps[0], _room(_POSITIONS, vessels)) if steps and len(steps[0]) else None,
+        "steps": _steps(steps, _room(_POSITIONS, vessels)) if steps is not None and len(steps) else None,
     }
     counts |= {"positions": len(batch.time_s), "drawn_positions": len(rows), "hulls": len(batch.tracks)}
     return Dossier(vessel, listed, told, counts, drawing)
 
 
+def _about(tables: list[pd.DataFrame | None], ids: Any) -> list[Any]:
+    return [None if table is None else table[table["vessel_id"].isin(ids)] for table in tables]
+
+
 def dossiers(ranking: Ranking, listed: pd.DataFrame) -> list[Dossier]:
     """One for each of these rows of the ranking. A run without a trip policy gives no dark-path maps."""
-    tables = [
-        table[table["vessel_id"].isin(listed["vessel_id"])]
-        for table in (ranking.incidents, ranking.silences, ranking.steps)
-        if table is not None
-    ]
+    tables = _about([ranking.incidents, ranking.silences, ranking.steps, ranking.fishing], listed["vessel_id"])
     needed = (tables[1]["cause"] == "").any() and ranking.run.policy_path("trip").is_file()
     with progress("Drawing the report") as report:
         paths, found = DarkPaths.of(ranking.run) if needed else None, list[Dossier]()
         for vessel in listed.to_dict("records"):
             report(len(found) / len(listed))
-            own = [table[table["vessel_id"] == vessel["vessel_id"]] for table in tables]
-            found.append(_dossier(ranking, vessel, own, paths, len(listed)))
+            found.append(_dossier(ranking, vessel, _about(tables, [vessel["vessel_id"]]), paths, len(listed)))
     return found

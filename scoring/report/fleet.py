@@ -27,6 +27,8 @@ class FleetSummary:
     scored: int
     tiers: dict[str, int]
     """The number of vessels to `inspect`, and to `watch`."""
+    in_sight: int
+    """The number of vessels with an incident of fishing with AIS on."""
     days: float
     """The vessel-days that were scored."""
     listed: pd.DataFrame
@@ -63,6 +65,7 @@ def summarise(ranking: Ranking) -> FleetSummary:
         total=len(vessels),
         scored=int(scored.sum()),
         tiers={tier: int((vessels["tier"] == tier).sum()) for tier in ("inspect", "watch")},
+        in_sight=0 if ranking.fishing is None else ranking.fishing["vessel_id"].nunique(),
         days=_vessel_days(ranking, vessels[scored]) if scored.any() else 0.0,
         listed=vessels[drawn],
         others=Rows.of(vessels[~drawn & (vessels["tier"] != "none")]),
