@@ -16,7 +16,8 @@ from torch.utils.tensorboard import SummaryWriter
 
 from darkwake.agents.checkpoints import load_checkpoint, policy_of, save_checkpoint
 from darkwake.agents.episodes import roll_out
-from darkwake.agents.evaluation import measures_of
+from darkwake.agents.evaluation import judged, measures_of
+from darkwake.agents.evaluators import default_evaluators
 from darkwake.agents.lean_sac import LeanSAC
 from darkwake.agents.recipes import SacSettings
 from darkwake.agents.runs import CURVES, Run
@@ -117,6 +118,7 @@ class _Keeper(BaseCallback):
         super().__init__()
         self.run, self.task, self.curves, self.report = run, task, curves, report
         self.steps, self.saved_at, self.point = run.recipe.sac(task).steps, time.monotonic(), -1
+        self.evaluators = default_evaluators()
 
     def _on_step(self) -> bool:
         return True
@@ -141,6 +143,8 @@ class _Keeper(BaseCallback):
         for name, value in measures_of(episodes).items():
             group = "return" if name == "mean_return" else "reward_terms" if name.startswith("term_") else "behaviour"
             self.curves.add_scalar(f"{group}/{name.removeprefix('term_')}", value, steps)
+        for name, value in judged(episodes, self.evaluators).items():
+            self.curves.add_scalar(f"monitoring/{name}", value, steps)
         for name, value in self.model.logger.name_to_value.items():
             self.curves.add_scalar(name, value, steps)
         self.curves.flush()

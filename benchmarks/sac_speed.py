@@ -1,76 +1,154 @@
-"""How soon our recipe learns the demonstrator's task, beside Stable-Baselines3's default SAC on the same env."""
+"""How soon SAC learns the demonstrator's task: ours beside SBX and stock Stable-Baselines3, all on our batched env.
 
-import argparse
+Each run is a process of its own, on the same aids, network and initial gain. The policy is measured every 200 updates
+with the clock stopped. `--tune` tries every candidate for every learner, on other seeds than those reported.
+"""
+
 import time
-from pathlib import Path
 
-import gymnasium as gym
-import numpy as np
-from real_charts import senegal
-from stable_baselines3 import SAC
-from stable_baselines3.common.callbacks import BaseCallback
+BEGAN = time.perf_counter()
 
-from darkwake.agents import Recipe
-from darkwake.agents.checkpoints import policy_of
-from darkwake.agents.evaluation import HELD_OUT_SEEDS, evaluate_policy
-from darkwake.agents.training import lean_torch, make_sac
+import argparse  # noqa: E402
+import json  # noqa: E402
+import statistics  # noqa: E402
+import subprocess  # noqa: E402
+import sys  # noqa: E402
+import tempfile  # noqa: E402
+from dataclasses import replace  # noqa: E402
+from pathlib import Path  # noqa: E402
 
-RECIPE = Recipe()
 TARGETS = {"of_scripted": 0.95, "ais_correct": 0.95, "reached_grounds": 0.9}
+CANDIDATES = {
+    "recipe": {},
+    "small batches": {"envs": 512, "steps": 512_000, "batch_size": 256, "tau": 0.25, "gamma": 0.92},
+    "long rounds": {"envs": 2048, "updates": 8},
+    "delayed actor": {"policy_delay": 2},  # only SBX has this
+}
+TUNED = {"ours": "recipe", "sbx": "long rounds", "sb3": "recipe"}
+"""What `--tune` chose."""
 
 
-def measure(model, chart):
-    measures = evaluate_policy(policy_of(model), chart, RECIPE.rogue, 500, HELD_OUT_SEEDS)
-    measures["of_scripted"] = measures["mean_return"] / measures["scripted_return"]
-    return {name: round(measures[name], 3) for name in (*TARGETS, "border_approach")}
+def sbx_model(chart, env, sac, seed, policy_delay):
+    import jax
+    import sbx
+
+    from darkwake.agents.training import sac_arguments, training_env
+
+    arguments = sac_arguments(training_env(chart, env, sac), sac) | {"policy_kwargs": {"net_arch": list(sac.layers)}}
+    model = sbx.SAC("MlpPolicy", **arguments, policy_delay=policy_delay, seed=seed)
+
+    def gained(weights):
+        def gain(path, values):
+            first = "['Dense_0']['kernel']" in jax.tree_util.keystr(path)
+            return values.at[..., :2, :].multiply(sac.position_gain) if first else values
+
+        return jax.tree_util.tree_map_with_path(gain, weights)
+
+    actor, critics = model.policy.actor_state, model.policy.qf_state
+    model.policy.actor_state = actor.replace(params=gained(actor.params))
+    model.policy.qf_state = critics.replace(params=gained(critics.params), target_params=gained(critics.params))
+    return model
 
 
-class Stopwatch(BaseCallback):
-    """Measures the policy every so often, with the clock stopped, and notes when it first meets all three targets."""
+def sbx_policy(model):
+    import numpy as np
 
-    def __init__(self, chart, every_s, limit_s=np.inf):
-        super().__init__()
-        self.chart, self.every_s, self.limit_s = chart, every_s, limit_s
-        self.began, self.checked_s, self.met_s = time.perf_counter(), 0, np.inf
+    from darkwake.agents import Policy
 
-    @property
-    def seconds(self):
-        return time.perf_counter() - self.began
+    layers = model.policy.actor_state.params["params"]
+    names = [*(f"latent_pi.{2 * k}" for k in range(len(layers) - 2)), "mu", "log_std"]
+    parts = {"weight": "kernel", "bias": "bias"}
+    return Policy(
+        {
+            f"{name}.{ours}": np.array(layers[f"Dense_{k}"][theirs]).T
+            for k, name in enumerate(names)
+            for ours, theirs in parts.items()
+        }
+    )
 
-    def _on_step(self):
-        now_s = self.seconds
-        if now_s - self.checked_s >= self.every_s and self.met_s == np.inf:
-            measures, self.checked_s = measure(self.model, self.chart), now_s
+
+def run(learner, candidate, seed, chart_file):
+    """Seconds to the bar from the process's start, and from the end of the first round of updates."""
+    from stable_baselines3 import SAC
+    from stable_baselines3.common.callbacks import BaseCallback
+
+    from darkwake.agents import Recipe
+    from darkwake.agents.checkpoints import policy_of
+    from darkwake.agents.evaluation import HELD_OUT_SEEDS, evaluate_policy
+    from darkwake.agents.lean_sac import LeanSAC
+    from darkwake.agents.training import lean_torch, make_sac
+    from darkwake.maps import load_chart
+
+    changes, chart, env = dict(CANDIDATES[candidate]), load_chart(chart_file), Recipe().rogue
+    policy_delay = changes.pop("policy_delay", 1)
+    sac = replace(Recipe().rogue_sac, **changes)
+    times = {"with_start_up": float("inf"), "without": float("inf")}
+
+    class Stopwatch(BaseCallback):
+        stopped_s, started_s, checked = 0.0, None, 0
+
+        def _on_step(self):
+            now, updates = time.perf_counter(), self.model._n_updates
+            now_s = now - BEGAN - self.stopped_s
+            if updates and self.started_s is None:
+                self.started_s = now_s
+            if updates < max(self.checked + 200, 1000):
+                return True
+            policy, self.checked = (sbx_policy if learner == "sbx" else policy_of)(self.model), updates
+            measures = evaluate_policy(policy, chart, env, 500, HELD_OUT_SEEDS)
+            measures["of_scripted"] = measures["mean_return"] / measures["scripted_return"]
             if all(measures[name] >= target for name, target in TARGETS.items()):
-                self.met_s = now_s
-            self.began = time.perf_counter() - now_s
-        return now_s < self.limit_s
+                times.update(with_start_up=now_s, without=now_s - self.started_s, updates=updates)
+            self.stopped_s += time.perf_counter() - now
+            return "updates" not in times
+
+    with lean_torch(sac):
+        if learner == "sbx":
+            model = sbx_model(chart, env, sac, seed, policy_delay)
+        else:
+            model = make_sac(chart, env, sac, seed, kind=LeanSAC if learner == "ours" else SAC)
+        model.learn(sac.steps, Stopwatch(), log_interval=None)
+    print(json.dumps(times))
+
+
+def medians(learner, candidate, seeds, chart_file):
+    command = [sys.executable, __file__, "--run", learner, candidate]
+    runs = [json.loads(subprocess.check_output([*command, str(seed), chart_file])) for seed in seeds]
+    result = {name: statistics.median(each[name] for each in runs) for name in ("without", "with_start_up")}
+    each = ", ".join(f"{each['without']:.1f} ({each.get('updates', 'never')})" for each in runs)
+    print(
+        f"{learner:5}{candidate:15}{result['without']:6.1f} s, with start-up{result['with_start_up']:6.1f} s; "
+        f"each seed (updates): {each}",
+        flush=True,
+    )
+    return result
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--tune", nargs="+", choices=TUNED, metavar="LEARNER")
     arguments = parser.parse_args()
-    chart, met_s = senegal(arguments.data), []
-    make_sac(chart, RECIPE.rogue, RECIPE.rogue_sac, 0).learn(5000)  # compiles the kernel, for both sides
-    for seed in range(arguments.seeds):
-        with lean_torch(RECIPE.rogue_sac):
-            watch = Stopwatch(chart, 2)
-            model = make_sac(chart, RECIPE.rogue, RECIPE.rogue_sac, seed).learn(RECIPE.rogue_sac.steps, watch)
-        met_s.append(watch.met_s)
-        print(
-            f"seed {seed}: met after {watch.met_s:.1f} s, ended after {watch.seconds:.1f} s with",
-            measure(model, chart),
-            flush=True,
-        )
-    median_s = np.median(met_s)
-    watch = Stopwatch(chart, 10, limit_s=20 * min(median_s, 60))
-    peer = SAC("MlpPolicy", gym.make("darkwake/RogueFisher-v0", chart=chart), seed=0).learn(500_000, watch)
-    print(f"default SAC: after {watch.seconds:.0f} s and {peer.num_timesteps:,} steps,", measure(peer, chart))
-    ratio = f"{watch.met_s / median_s:.1f}x" if watch.met_s < np.inf else f"over {watch.limit_s / median_s:.0f}x"
-    print(f"our median, {median_s:.1f} s, is {ratio} sooner")
+
+    from real_charts import senegal
+
+    from darkwake.maps import save_chart
+
+    with tempfile.TemporaryDirectory() as scratch:
+        save_chart(senegal(arguments.data), chart_file := f"{scratch}/senegal.chart")
+        for learner in arguments.tune or ():
+            for candidate, changes in CANDIDATES.items():
+                if learner == "sbx" or "policy_delay" not in changes:
+                    medians(learner, candidate, range(100, 100 + arguments.seeds), chart_file)
+        if not arguments.tune:
+            ours, *peers = (medians(*choice, range(arguments.seeds), chart_file) for choice in TUNED.items())
+            for name in ours:
+                print(f"{name}: {min(peer[name] for peer in peers) / ours[name]:.2f}x sooner than the faster peer")
 
 
 if __name__ == "__main__":
-    main()
+    if sys.argv[1:2] == ["--run"]:
+        run(sys.argv[2], sys.argv[3], int(sys.argv[4]), sys.argv[5])
+    else:
+        main()

@@ -20,6 +20,7 @@ from darkwake.cli import (
     tracks,
     training,
 )
+from darkwake.cli.startup import hasten
 from darkwake.files import InputError
 
 app = typer.Typer(
@@ -43,6 +44,8 @@ app.add_typer(patrol.app, name="patrol")
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command. Bad input ends with one message and exit status 2."""
+    if arguments is None:
+        hasten(sys.argv[1:])
     try:
         app(arguments, prog_name="darkwake")
     except InputError as error:

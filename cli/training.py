@@ -59,12 +59,20 @@ def evaluate(
     env: Annotated[EnvName | None, typer.Option(help="Which policy. The trip policy, if the run has one.")] = None,
     episodes: Annotated[int, typer.Option(min=1, max=5000)] = 500,
     seed: Annotated[int, typer.Option(min=0, help="Fixes the starts.")] = 0,
+    reference: Annotated[
+        Path | None, typer.Option(help="The map of effort or catch to overlap with. The chart's effort by default.")
+    ] = None,
+    activity_model: Annotated[Path | None, typer.Option(help="From activity train. Bundled by default.")] = None,
+    gear_model: Annotated[Path | None, typer.Option(help="From gear train. Bundled by default.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the measures as JSON.")] = False,
 ) -> None:
-    """Measure a policy's return beside a scripted boat's, and each of its behaviours."""
+    """Measure a policy's return beside a scripted boat's, each of its behaviours, and what detectors see of it."""
     from darkwake.agents import evaluate
+    from darkwake.agents.evaluators import default_evaluators
 
-    measures = evaluate(model, env and env.value, episodes, seed)
+    measures = evaluate(
+        model, env and env.value, episodes, seed, default_evaluators(activity_model, gear_model, reference)
+    )
     if as_json:
         typer.echo(
             json.dumps({name: None if math.isnan(value) else value for name, value in measures.items()}, indent=2)

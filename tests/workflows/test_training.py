@@ -63,10 +63,10 @@ def test_a_stopped_run_resumes_from_its_checkpoint(darkwake, chart, stop):
     assert "unfinished" in darkwake("evaluate", "--model", "run").err
     assert "another --seed" in darkwake("train", "--resume", "--out", "run", "--seed", 5).err
     before = load_file(checkpoint)
-    assert darkwake("train", "--resume", "--out", "run", "--steps", before["steps"] + 10 * 256).status == 0
+    assert darkwake("train", "--resume", "--out", "run", "--steps", before["steps"] + 10 * 1024).status == 0
     after = load_file(checkpoint)
-    assert after["steps"] == before["steps"] + 10 * 256
-    assert after["adam/actor/0/step"] == before["adam/actor/0/step"] + 10
+    assert after["steps"] == before["steps"] + 10 * 1024
+    assert after["adam/actor/0/step"] == before["adam/actor/0/step"] + 10 * 4
     assert evaluate("run", episodes=20)["scripted_return"] > 0
 
 
