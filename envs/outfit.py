@@ -70,7 +70,7 @@ def draw_boat(waters: Waters, boat: Record, trip: Record) -> None:
     if trip.role == PASSAGE:
         trip.top_kn = around(boat, 1.3 * rules.speed_kn, 0.25)
     else:
-        trip.top_kn = around(boat, rules.speed_kn * gear.pace, 0.15)
+        trip.top_kn = around(boat, rules.speed_kn * gear.pace, gear.pace_spread)
     trip.gear_kn = min(around(boat, gear.speed_kn, gear.speed_spread), 0.55 * trip.top_kn)
     trip.hold_h = around(boat, rules.hold_h * gear.endurance, 0.4)
     trip.tank_h = around(boat, rules.fuel_h * gear.endurance, 0.25)

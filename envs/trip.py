@@ -53,8 +53,6 @@ OBSERVATIONS = (
 EPISODE_STEPS = 2000
 _TOW_TURN = 90.0
 """Degrees an hour, times the gear's speed in knots, at which a turn halves the catch."""
-DRIFT_KN = 0.35
-"""The median speed of a boat that is stopped at sea."""
 
 
 class Move(NamedTuple):
@@ -156,15 +154,15 @@ def observe(sea: Sea, waters: Waters, boat: Record, trip: Record, seen: np.ndarr
 @inlined
 def steer(sea: Sea, waters: Waters, boat: Record, trip: Record, throttle: float, turn_deg: float) -> float:
     """Move the boat as ordered, as far as its work, the sea and the land allow. Gives its speed through the water."""
-    rules = waters.rules[0]
+    rules, gear = waters.rules[0], waters.gears[trip.gear]
     row, column = cell_of(sea.grid, boat.lon, boat.lat)
     conditions = waters.conditions[row, column]
     top_kn = trip.top_kn / (1 + (conditions.wave_m / rules.wave_limit_m) ** 2) * (1.0 if trip.fuel_h > 0 else 0.5)
     speed_kn = min(speed_of(throttle, trip.gear_kn, trip.top_kn) * around(boat, 1.0, 0.06), top_kn)
     if trip.idle_h > 0:
-        speed_kn = min(speed_kn, around(boat, DRIFT_KN, 0.8))
+        speed_kn = min(speed_kn, around(boat, gear.drift_kn, 0.8))
     # A slow boat has little steerage way, and its course over the ground wanders.
-    yaw_deg = (4 + 55 / (1 + speed_kn * speed_kn / 2)) * waters.gears[trip.gear].yaw
+    yaw_deg = (4 + 55 / (1 + speed_kn * speed_kn / 2)) * gear.yaw
     course_deg = boat.course_deg + turn_deg + normal(boat) * yaw_deg
 
     sine, cosine = sin_cos(wrap_deg(course_deg))

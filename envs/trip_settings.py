@@ -28,10 +28,14 @@ class Gear(Strict):
     """Of `speed_kn` from boat to boat: the standard deviation of its logarithm."""
     pace: float = 1.0
     """Multiplies the fleet's top speed."""
+    pace_spread: float = 0.15
+    """Of the top speed from boat to boat: the standard deviation of its logarithm."""
     endurance: float = 1.0
     """Multiplies the fleet's hold and tank, and so the length of a trip."""
     resting: float = 1.0
     """Multiplies the hours for which a boat lies to, about once a day: from 0 to 9."""
+    drift_kn: float = 0.35
+    """The speed of a boat that is stopped at sea."""
     yaw: float = 1.0
     """Multiplies the wander of a boat's course."""
     abouts_per_h: float = 0.0
