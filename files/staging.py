@@ -14,7 +14,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 PREFIX = ".darkwake-"
-NEW, _OLD, _NOW = "new", "old", "now"
+_NEW, _OLD, _NOW = "new", "old", "now"
 
 
 def sync(path: Path) -> None:
@@ -41,24 +41,36 @@ def _mark(stage: Path) -> Path:
 
 @contextmanager
 def staging(folder: Path, mode: int = 0o777) -> Iterator[Path]:
-    """A hidden folder in `folder`, removed afterwards. Those that killed processes left there are removed first."""
+    """An empty folder in a hidden stage in `folder`, removed afterwards. Stages that killed processes left go first."""
     from filelock import FileLock
 
     for left in folder.glob(f"{PREFIX}*"):
         with suppress(OSError):  # It is in use, or somebody else's.
             if _mark(left).exists() and not left.is_symlink():
                 with FileLock(left / "lock", timeout=0):
-                    _settle(left)
+                    _close(left)
                 shutil.rmtree(left)
     stage = folder / f"{PREFIX}{uuid.uuid4().hex[:12]}"
     stage.mkdir(mode)
     try:
         with FileLock(stage / "lock"):
-            _mark(stage).touch()
-            yield stage
+            try:
+                _mark(stage).touch()
+                (stage / _NEW).mkdir()
+                yield stage / _NEW
+            finally:
+                _close(stage)
     finally:
-        _settle(stage)
-        shutil.rmtree(stage, ignore_errors=True)
+        if not _mark(stage).exists():  # Else it may still hold a result.
+            shutil.rmtree(stage, ignore_errors=True)
+
+
+def _close(stage: Path) -> None:
+    """Settle it and empty it, in an order that can be begun again after a kill."""
+    _settle(stage)
+    for name in (_OLD, _NEW):
+        shutil.rmtree(stage / name, ignore_errors=True)
+    _mark(stage).unlink(missing_ok=True)
 
 
 def _point(link: Path, target: Path, stage: Path) -> None:
@@ -66,8 +78,9 @@ def _point(link: Path, target: Path, stage: Path) -> None:
     (stage / "link").replace(link)
 
 
-def switch(stage: Path, names: Collection[str]) -> None:
-    """Have these names beside `stage` show what `stage/new` holds. One that it doesn't hold goes."""
+def switch(fresh: Path, names: Collection[str]) -> None:
+    """Have these names, in the folder that `staging` was given, show what `fresh` holds. One that it lacks goes."""
+    stage = fresh.parent
     folder, old = stage.parent, stage / _OLD
     old.mkdir()
     with suppress(OSError):  # Without links (FAT; Windows by default), the old files all go before a new one comes.
@@ -86,9 +99,9 @@ def switch(stage: Path, names: Collection[str]) -> None:
             _point(folder / name, Path(stage.name, _NOW, name), stage)
     sync(folder)
     if linked:
-        _point(stage / _NOW, Path(NEW), stage)
+        _point(stage / _NOW, Path(_NEW), stage)
     else:
-        (stage / NEW).rename(stage / _NOW)
+        (stage / _NEW).rename(stage / _NOW)
     sync(stage)
 
 

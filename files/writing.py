@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from darkwake.files.errors import InputError
-from darkwake.files.staging import NEW, PREFIX, staging, switch, sync
+from darkwake.files.staging import PREFIX, staging, switch, sync
 
 _NO_ROOM = {errno.ENOSPC, errno.EDQUOT, errno.EFBIG}
 
@@ -33,9 +33,8 @@ def _writing(path: Path, folder: Path) -> Iterator[Path]:
     """An empty folder within `folder`, so on the same disk. A failure to write is told as one to write `path`."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        with staging(folder) as stage:
-            (stage / NEW).mkdir()
-            yield stage / NEW
+        with staging(folder) as fresh:
+            yield fresh
     except (OSError, _NotWritten) as error:
         cause = error.__cause__ if isinstance(error, _NotWritten) else error  # That one named a scratch path.
         assert isinstance(cause, OSError)
@@ -72,7 +71,7 @@ def _put_in_place(fresh: Path, names: Collection[str], obsolete: Collection[str]
         (fresh / min(names)).replace(folder / min(names))
         sync(folder)
     else:
-        switch(fresh.parent, [*names, *gone])
+        switch(fresh, [*names, *gone])
 
 
 @contextmanager
@@ -128,8 +127,9 @@ def new_folder(
         if fresh.parent.parent == path:
             _put_in_place(fresh, names, obsolete)
         elif path.exists():  # It was made meanwhile.
-            with staging(path) as stage:
-                _put_in_place(fresh.rename(stage / NEW), names, obsolete)
+            with staging(path) as within:
+                within.rmdir()
+                _put_in_place(fresh.rename(within), names, obsolete)
         else:
             _sync_all(fresh)
             fresh.rename(path)

@@ -148,6 +148,11 @@ def test_ranking_gives_the_same_tables(both_ways, archive):
     assert len(ranking) == 32 and (ranking["tier"] != "none").any()
 
 
+def test_the_effort_grid_is_the_same(both_ways, archive):
+    grid = pd.read_csv(both_ways("effort", "grid", archive, "--by", "vessel", out="effort.csv") / "effort.csv")
+    assert grid["vessel_id"].nunique() > 10
+
+
 def test_generating_gives_the_same_fleet(both_ways, monkeypatch):
     monkeypatch.setattr(synthetic, "_PART_ROWS", 1000)
     monkeypatch.setattr(synthetic_fleet, "_BATCH_BOATS", 5)

@@ -19,7 +19,7 @@ from darkwake.files import InputError, new_file
 from darkwake.tracks.batch import TrackBatch, starts_of, to_timestamps
 from darkwake.tracks.reading import reports
 from darkwake.tracks.reading.formats import to_arrow
-from darkwake.tracks.reading.values import FORMULA_STARTS, is_text
+from darkwake.tracks.reading.values import FORMULA_STARTS, INNER_CELL, INNER_FORMULA, is_text
 
 TRACK_COLUMNS = ("vessel_id", "timestamp", "lon", "lat", "speed_kn", "course_deg")
 FORMAT_VERSION = "1"
@@ -54,8 +54,7 @@ def _csv_cells(text: pa.Array) -> pa.Array:
     """Quoted where needed, and with an apostrophe before what a spreadsheet would run as a formula."""
     distinct = pc.dictionary_encode(text)
     cells = pc.replace_substring_regex(distinct.dictionary, f"^({FORMULA_STARTS})", r"'\1")
-    # A spreadsheet that splits at semicolons or tabs must not find the start of a cell inside this one.
-    cells = pc.replace_substring_regex(cells, r"([;\t\r\n][\s\"]*)([=+@]|-\S*[(|])", r"\1'\2")
+    cells = pc.replace_substring_regex(cells, f"({INNER_CELL})({INNER_FORMULA})", r"\1'\2")
     quoted = _joined('"', pc.replace_substring(cells, '"', '""'), '"')
     return pc.if_else(pc.match_substring_regex(cells, r'[",;\t\r\n]'), quoted, cells).take(distinct.indices)
 

@@ -217,3 +217,9 @@ def test_the_border_benchmark_loses_next_to_nothing(data):
     with open_tracks(data / "ranking/border_dev.parquet") as fleet:
         assert len(fleet.tracks) == 2000
         assert fleet.account["kept"] > 0.9999 * sum(fleet.account.values())
+
+
+def test_a_state_that_the_file_names_goes_before_that_of_an_id_like_an_mmsi():
+    rows = pd.DataFrame({"mmsi": ["224000123", "224000124", "224000125", "X1"], "flag": ["SEN", "", "??", "??"]})
+    tracks = read_tracks(rows.assign(timestamp="2024-03-15 08:00", lon=-18, lat=14))
+    assert tracks["flag"].tolist() == ["SN", "ES", "ES", "??"]

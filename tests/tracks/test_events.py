@@ -83,7 +83,9 @@ def test_two_hulls_of_one_id_do_not_meet():
     assert found("encounter", pd.concat([one.assign(hull=0), other.assign(vessel_id="1", hull=1)])).empty
 
 
-def test_encounters_agree_with_comparing_every_pair():
+@pytest.mark.parametrize("band_deg", [1.0, 0.001])
+def test_encounters_agree_with_comparing_every_pair(monkeypatch, band_deg):
+    monkeypatch.setattr("darkwake.tracks.events.encounters._BAND_DEG", band_deg)
     rng, geod = np.random.default_rng(0), Geod(a=6371008.8, f=0)
     places = rng.uniform(0, 0.05, (12, 1, 2)) + np.cumsum(rng.normal(0, 0.0006, (12, 300, 2)), axis=1) - [30, 0]
     fleet = [voyage(v, np.c_[np.arange(300) / 6, path], every_min=10) for v, path in enumerate(places)]

@@ -13,6 +13,8 @@ MISSING = pa.array(["", "na", "n/a", "#n/a", "nan", "nat", "none", "null", "\\n"
 """Ways to write that a cell has no value, in lower case."""
 FORMULA_STARTS = r"'*\s*[=+\-@]|'*[\t\r]"
 """A spreadsheet takes text that starts like this for a formula, so darkwake's CSVs put an apostrophe before it."""
+INNER_CELL, INNER_FORMULA = r'[;\t\r\n][\s"]*', r"'*(?:[=+@]|-[^\s;]*[(|])"
+"""The same within a cell, where a spreadsheet that splits at semicolons or tabs would start another."""
 _DECIMAL = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 _FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 _SPACE = " \t\r\n\0\xa0\u2009\u200b\u202f\u3000"
@@ -89,9 +91,10 @@ def to_numbers(values: pa.Array) -> tuple[np.ndarray, np.ndarray]:
 
 def unescaped(text: pa.Array) -> pa.Array:
     """Text without the marks that keep it text in a spreadsheet: an apostrophe before it, or `="..."` around it."""
-    if not pc.any(pc.or_(pc.starts_with(text, "'"), pc.starts_with(text, "="))).as_py():
+    if not pc.any(pc.or_(pc.match_substring(text, "'"), pc.starts_with(text, "="))).as_py():
         return text
     text = pc.replace_substring_regex(text, r'^="(\w*)"$', r"\1")
+    text = pc.replace_substring_regex(text, f"({INNER_CELL})'({INNER_FORMULA})", r"\1\2")
     return pc.replace_substring_regex(text, rf"^'({FORMULA_STARTS}|\d+$)", r"\1")
 
 
