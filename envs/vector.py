@@ -3,13 +3,13 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numba
 import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from darkwake.envs.observers import Observer
 from darkwake.envs.single import spaces_of
+from darkwake.envs.threads import default_threads
 from darkwake.envs.world import ChartSource, Settings, World, settings_for
 
 
@@ -35,7 +35,7 @@ class BoatVectorEnv(VectorEnv):
         **values: Any,
     ) -> None:
         settings = settings_for(self.task, settings, values)
-        steps, threads = max_episode_steps or 0, threads or numba.config.NUMBA_NUM_THREADS
+        steps, threads = max_episode_steps or 0, threads or default_threads()
         self.world = World(chart, settings, num_envs, 1, steps, traffic, observers, observer_weights, threads)
         self.num_envs = num_envs
         self.single_observation_space, self.single_action_space = spaces_of(self.world)

@@ -1,7 +1,6 @@
 """The batched world model that every face steps."""
 
 import os
-import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import astuple
 from typing import Any, NamedTuple
@@ -16,6 +15,7 @@ from darkwake.envs.outfit import TRIP
 from darkwake.envs.records import as_records
 from darkwake.envs.rogue import RogueSettings, RogueTask
 from darkwake.envs.sea import sea_of
+from darkwake.envs.threads import Pacer
 from darkwake.envs.trip_settings import TripSettings
 from darkwake.envs.waters import waters_of
 from darkwake.files import InputError
@@ -29,10 +29,6 @@ _PADDING = 16
 """Spare columns. Without them, rows of 4,096 outcomes fall in one set of the processor's cache and evict each other."""
 _BOATS_A_THREAD = 512
 """With fewer, waking a thread costs more than it saves."""
-_THREADS_IN_USE = threading.Lock()
-"""Numba's threads serve one caller at a time, and don't survive a fork. Whoever finds this taken steps alone."""
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=lambda: _THREADS_IN_USE.acquire(blocking=False))
 
 
 class Task(NamedTuple):
@@ -111,8 +107,9 @@ class World:
         else:
             self.step_h, self.waters, self.rogue_task = settings.step_h, waters_of(self.chart, settings), None
         self._state = self.sea, self.rogue_task, self.waters, self.boats, self.trips, vessels, self.weights, max_steps
-        self._started, self._vessels = False, vessels
+        self._started, self._worlds, self._vessels = False, worlds, vessels
         self._parts = min(threads, worlds, self.size // _BOATS_A_THREAD)
+        self._advance = Pacer(self._alone, self._together) if self._parts > 1 else self._alone
         self.watch = Watch(observers, self.chart, self.size) if observers else None
         readings, paid = self.watch.names if self.watch else (), dict(observer_weights or {})
         self.observation_names, self.term_names = self.task.observations + readings, self.task.terms + tuple(paid)
@@ -130,6 +127,12 @@ class World:
         traffic[..., 0] = self.chart.grid.unwrap(traffic[..., 0])
         return traffic
 
+    def _alone(self, *arrays: np.ndarray | None) -> None:
+        advance(*self._state, *arrays, 0, self.size)
+
+    def _together(self, *arrays: np.ndarray) -> None:
+        advance_in_parts(self._parts, self._worlds, self._vessels, *self._state, *arrays)
+
     def _blank(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         return (
             np.empty((self.size, len(self.task.observations)), np.float32),
@@ -146,7 +149,7 @@ class World:
     def restart(self, observations: np.ndarray) -> np.ndarray:
         """Start the boats whose episodes have ended, and replace their rows of `observations`."""
         fresh = self.boats["ended"].copy()
-        advance(*self._state, None, observations, *self._blank()[1:], 0, self.size)
+        self._alone(None, observations, *self._blank()[1:])
         if self.watch is not None:
             observations[fresh, len(self.task.observations) :] = self._read(self.watch, fresh, fresh)[fresh]
         return observations
@@ -172,12 +175,6 @@ class World:
             boat = np.flatnonzero(~np.isfinite(actions).all(axis=1))[0]
             raise ValueError(f"Actions must be finite, not NaN or infinite. Boat {boat} got {actions[boat]}.")
         observations, outcomes, ends = blank = self._blank()
-        if self._parts > 1 and _THREADS_IN_USE.acquire(blocking=False):
-            try:
-                advance_in_parts(self._parts, self.size // self._vessels, self._vessels, *self._state, actions, *blank)
-            finally:
-                _THREADS_IN_USE.release()
-        else:
-            advance(*self._state, actions, *blank, 0, self.size)
+        self._advance(actions, *blank)
         step = Step(observations, outcomes[-1, :-_PADDING], ends[0], ends[1], outcomes[:-1, :-_PADDING])
         return step if self.watch is None else self._watched(self.watch, step)

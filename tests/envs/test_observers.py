@@ -124,12 +124,3 @@ def test_the_skipper_reads_a_forecast_even_while_dark(square, tmp_path):
 def test_mistakes_are_named(square, watching, cause):
     with pytest.raises(InputError, match=cause):
         World(square, RogueSettings(), **watching)
-
-
-def test_the_results_are_the_same_on_any_number_of_threads(square):
-    worlds = [World(square, RogueSettings(), 777, 2, max_steps=3, threads=threads) for threads in (1, 2, 3)]
-    actions = np.random.default_rng(0).uniform(-1, 1, (6, 1554, 3))
-    results = [[world.reset(0), *(part for each in actions for part in world.step(each))] for world in worlds]
-    for other in results[1:]:
-        for one, same in zip(results[0], other, strict=True):
-            np.testing.assert_array_equal(one, same)

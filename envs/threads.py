@@ -1,0 +1,46 @@
+"""Numba's threads, used only while they pay."""
+
+import math
+import os
+import threading
+import time
+from collections.abc import Callable
+from typing import Any
+
+import numba
+
+_IN_USE = threading.Lock()
+"""Numba's threads serve one caller at a time, and don't survive a fork. Whoever finds this taken works alone."""
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=lambda: _IN_USE.acquire(blocking=False))
+_DOUBT_S = 2.0
+"""The time in which the slower way's cost is forgotten by a factor of e, so that it gets another try."""
+
+
+def default_threads() -> int:
+    """Every core, or `NUMBA_NUM_THREADS` of them. One if `OMP_NUM_THREADS` is 1."""
+    return 1 if os.environ.get("OMP_NUM_THREADS") == "1" else numba.config.NUMBA_NUM_THREADS
+
+
+class Pacer:
+    """Does a short job alone or on threads, whichever has lately been faster. Both must give the same result.
+
+    On a busy machine, waiting for a thread that has lost its core takes many times as long as the job.
+    """
+
+    def __init__(self, alone: Callable[..., Any], together: Callable[..., Any]) -> None:
+        self._ways, self._cost_s, self._calls = (alone, together), [0.0, 0.0], [0, 0]
+
+    def __call__(self, *arguments: Any) -> None:
+        together = self._cost_s[1] <= self._cost_s[0] and _IN_USE.acquire(blocking=False)
+        began = time.perf_counter()
+        try:
+            self._ways[together](*arguments)
+        finally:
+            if together:
+                _IN_USE.release()
+        took_s = time.perf_counter() - began
+        if self._calls[together]:  # the first call compiles
+            self._cost_s[together] += (took_s - self._cost_s[together]) / min(self._calls[together], 32)
+            self._cost_s[not together] *= math.exp(-took_s / _DOUBT_S)
+        self._calls[together] += 1
