@@ -220,7 +220,7 @@ def dock(sea: Sea, waters: Waters, boat: Record, trip: Record) -> bool:
 def pay(sea: Sea, waters: Waters, boat: Record, trip: Record, move: Move, terms: np.ndarray) -> tuple[float, float]:
     """Fill in every term but the catch. Gives how well the boat worked its ground, and how open its gear was."""
     rules, from_limit_nm = waters.rules[0], limit_nm(sea, waters, trip, boat.lon, boat.lat)
-    exposure = risk(trip, min(move.limit_nm, from_limit_nm) if rules.foresight else move.limit_nm)
+    exposure = risk(trip, move.limit_nm)
     forbidden, working = from_limit_nm < 0 and not trip.poacher, 0.0
     if not trip.homebound:
         on_ground = 1 / (1 + _ground_offset(boat, trip) ** 8)

@@ -113,8 +113,6 @@ class TripSettings(Strict):
     """The hours at top speed that the median boat has fuel for. Idling burns a third as much."""
     caution_nm: float = 2.0
     """How far short of forbidden waters the median rogue wants to be out of sight."""
-    foresight: bool = False
-    """Whether a poacher is exposed over the whole run of a step, and not only where it throws the switch."""
     underway_share: float = 0.0
     """The share of episodes that start on a ground, part of the way through the trip."""
     continuous: bool = False
