@@ -105,7 +105,8 @@ def _illicit(simulator: Simulator, sailing: Sailing) -> np.ndarray:
     return illicit
 
 
-def _roll_out(simulator: Simulator, roles: np.ndarray, count: int, days: float, random: np.random.Generator) -> Boats:
+def sail_boats(simulator: Simulator, roles: np.ndarray, count: int, days: float, random: np.random.Generator) -> Boats:
+    """Boats in these shares of `ROLES`, whether or not they do what their label says."""
     settings = replace(simulator.settings, roles=RoleShares(**dict(zip(ROLES, roles.tolist(), strict=True))))
     sailed_days = days + (_LEAD_H + settings.step_h) / 24
     sailing = sail_fleet(simulator.chart, settings, sampling(simulator.policy), count, sailed_days, random)
@@ -159,7 +160,7 @@ def _draw_batch(
                 "--interval, or train the model for longer."
             )
         tries = (short + 1.5 * np.sqrt(short)) * (tried + 1) / (passed + _PASSING)
-        boats = _roll_out(
+        boats = sail_boats(
             simulator, tries @ shares, min(math.ceil(tries.sum()), 2 * _batch_size(simulator, days)), days, random
         )
         rogue = boats.about["rogue"].to_numpy()

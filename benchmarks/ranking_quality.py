@@ -16,6 +16,12 @@ from darkwake.scoring.labels import average_precision
 from darkwake.scoring.methods import Ratio
 
 
+def read_split(data, split):
+    """The path of its tracks, and its labels."""
+    tracks = data / "ranking" / f"border_{split}.parquet"
+    return tracks, pd.read_csv(tracks.with_name(f"{tracks.stem}_labels.csv"), dtype={"mmsi": str}, index_col="mmsi")
+
+
 def figures(labels, rankings):
     """Means over rankings of the same boats. The interval resamples the boats."""
     scores = [
@@ -69,8 +75,7 @@ def main():
     parser.add_argument("--split", choices=["dev", "test"], default="dev", help="study dev, and only report test")
     parser.add_argument("--ablation", action="store_true", help="refits two rankers for each run")
     arguments = parser.parse_args()
-    tracks = arguments.data / "ranking" / f"border_{arguments.split}.parquet"
-    labels = pd.read_csv(tracks.with_name(f"{tracks.stem}_labels.csv"), dtype={"mmsi": str}, index_col="mmsi")
+    tracks, labels = read_split(arguments.data, arguments.split)
     runs = [load_run(folder) for folder in arguments.runs or [None]]
 
     rankings = {"ratio": [rank_tracks(tracks, run) for run in runs]}

@@ -8,15 +8,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
-from scipy.stats import wasserstein_distance
 
 from darkwake.agents import load_run
 from darkwake.agents.synthetic import generate
-from darkwake.maps.geodesy import bearing_deg, distance_nm, wrap_deg
 from darkwake.maps.picture import draw_chart
 from darkwake.tracks import open_tracks
+from darkwake.tracks.labelled import join_batches
 from darkwake.tracks.reception import OUTAGE_H
-from darkwake.tracks.reception_fit import intervals
+from darkwake.workflows.calibration.realism import LONGEST_GAP_H, MEASURES, Spread, distances, spreads_of
 
 FLEETS = {
     "raw": "tracks/unlabelled/gfw_raw_messages_jan2021.parquet",
@@ -24,47 +23,19 @@ FLEETS = {
     "labelled": "tracks/fishing_labels/gfw_pybossa_2016_05_18.zip",
 }
 """Of the raw messages, which the reception model was fitted to, only vessels that declare themselves as fishing."""
-MEASURES = {
-    "speed": "knots at sea",
-    "turning": "degrees between legs of 10 to 30 minutes",
-    "interval": "log10 seconds between reports",
-    "gap length": "log10 hours, of gaps from 3 h to 5 days",
-}
-DAYS, LEAST_POSITIONS, LONGEST_GAP_H, SQUARE_DEG = 9, 100, 120, 0.5
+DAYS, LEAST_POSITIONS, SQUARE_DEG = 9, 100, 0.5
 
 
-def turns(time_s, lon, lat):
-    """Changes of course made good, under way. Thinned to ten minutes, so that a fleet's own interval doesn't count."""
-    rows = [0]
-    while (row := np.searchsorted(time_s, time_s[rows[-1]] + 600)) < len(time_s):
-        rows.append(row)
-    legs, hours = (lon[rows[:-1]], lat[rows[:-1]], lon[rows[1:]], lat[rows[1:]]), np.diff(time_s[rows]) / 3600
-    good = (hours <= 0.5) & (distance_nm(*legs) >= hours)
-    return np.abs(wrap_deg(np.diff(bearing_deg(*legs))))[good[1:] & good[:-1]]
-
-
-def measure(path, ship_type=None):
-    """Each measure's values and weights. Every hull weighs the same, except in gaps, which are few and are pooled."""
-    samples = {name: [] for name in MEASURES}
-    with open_tracks(path) as fleet:
-        for batch in fleet.batches():
-            wanted = np.diff(batch.starts) >= LEAST_POSITIONS
-            for k in np.flatnonzero(wanted & (batch.tracks["ship_type"] == ship_type if ship_type else True)):
-                track = batch.select([k])
-                at_sea = intervals(track).loc[lambda steps: ~steps["moored"]]
-                samples["speed"].append(track.speed_kn[at_sea.index])
-                samples["turning"].append(turns(track.time_s, track.lon, track.lat))
-                samples["interval"].append(np.log10(at_sea["hours"][at_sea["hours"] <= LONGEST_GAP_H] * 3600))
-                samples["gap length"].append(
-                    np.log10(at_sea["hours"][at_sea["hours"].between(OUTAGE_H, LONGEST_GAP_H)])
-                )
-    print(f"{Path(path).name}: {len(samples['speed'])} hulls, {sum(map(len, samples['gap length'])):,} gaps")
-    samples["gap length"] = [np.concatenate(samples["gap length"])]
-    measures = {}
-    for name, hulls in samples.items():
-        hulls = [values[np.isfinite(values)] for values in hulls if np.isfinite(values).sum() >= 10]
-        measures[name] = np.concatenate(hulls), np.concatenate([np.full(len(hull), 1 / len(hull)) for hull in hulls])
-    return measures
+def measure(tracks, ship_type=None):
+    """Each measure's values and weights, over the hulls with enough positions."""
+    with open_tracks(tracks) as fleet:
+        batch = join_batches(list(fleet.batches()))
+    wanted = (np.diff(batch.starts) >= LEAST_POSITIONS) & (
+        batch.tracks["ship_type"] == ship_type if ship_type else True
+    )
+    spreads = spreads_of(batch.select(wanted))
+    print(f"{Path(tracks).name}: {wanted.sum()} hulls, {len(spreads['gap length'].values):,} gaps")
+    return spreads
 
 
 def control():
@@ -76,24 +47,17 @@ def control():
         np.full(1000, np.log10(3600)),
         np.log10(OUTAGE_H + even * (LONGEST_GAP_H - OUTAGE_H)),
     )
-    return {name: (value, np.ones(1000)) for name, value in zip(MEASURES, values, strict=True)}
+    return {name: Spread(value, np.ones(1000)) for name, value in zip(MEASURES, values, strict=True)}
 
 
 def compare(fleets):
     """Wasserstein distances between pairs of fleets, and the ratios of their means."""
 
-    def distances(pairs):
-        rows = {
-            f"{one} - {other}": {
-                name: wasserstein_distance(*np.array([fleets[one][name], fleets[other][name]], object).T.ravel())
-                for name in MEASURES
-            }
-            for one, other in pairs
-        }
-        return pd.DataFrame(rows).T
+    def table(pairs):
+        return pd.DataFrame({f"{one} - {other}": distances(fleets[one], fleets[other]) for one, other in pairs}).T
 
-    real = distances(combinations(FLEETS, 2))
-    ours, crude = (distances((made, name) for name in FLEETS) for made in ("ours", "control"))
+    real = table(combinations(FLEETS, 2))
+    ours, crude = (table((made, name) for name in FLEETS) for made in ("ours", "control"))
     ratios = {
         "ratio of the means (target: 2 or less)": ours.mean() / real.mean(),
         "  to the two fleets not fitted to": ours.drop("ours - raw").mean() / real.loc["jiggers - labelled"],

@@ -15,7 +15,7 @@ from darkwake.envs import TripSettings, World
 from darkwake.files import InputError
 from darkwake.maps import Chart
 from darkwake.scoring.ranker import NOTHING, Ranker, best_of_periods
-from darkwake.scoring.rehearsal import DAYS, Rehearsal, rehearse
+from darkwake.scoring.rehearsal import DAYS, OwnFeed, Rehearsal, rehearse
 from darkwake.scoring.switch import Switch
 
 _POACHING_H = 2.0
@@ -78,6 +78,7 @@ def fit_ranker(
     settings: RankerSettings,
     seed: int,
     report: Callable[[float], None] = lambda _: None,
+    own: OwnFeed | None = None,
 ) -> Ranker:
     """`switch` gives the policy's own likelihoods as evidence; without it, only the voyages are learned from."""
     random, held_out = np.random.default_rng(seed), max(1, round(settings.fleets * _HELD_OUT))
@@ -90,7 +91,7 @@ def fit_ranker(
         report(0.25 + 0.7 * fleet / settings.fleets)
         boats = random.permutation(np.flatnonzero(kept_back == (fleet < held_out)))[: settings.boats]
         # Tiers are set on poor feeds, so that their rate is not just an average over good and bad ones.
-        rehearsals.append(rehearse(sailing, boats, chart, switch, random, poor=fleet < held_out))
+        rehearsals.append(rehearse(sailing, boats, chart, switch, random, own, poor=fleet < held_out))
     rates = {"inspect": settings.inspect_per_1000_days, "watch": settings.watch_per_1000_days}
     ranker = Ranker(fit_trees(rehearsals[held_out:], settings.trees, seed), {}, rates)
     return replace(

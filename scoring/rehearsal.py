@@ -1,6 +1,7 @@
 """Labelled examples without a labelled case: the policy's voyages, heard through many draws of the reception model."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,7 @@ from darkwake.scoring.evidence import dark_spells, evidence_of
 from darkwake.scoring.setting import Setting
 from darkwake.scoring.switch import Switch
 from darkwake.tracks.batch import TrackBatch
-from darkwake.tracks.reception import OUTAGE_H, Reception, hear
+from darkwake.tracks.reception import OUTAGE_H, ClassReception, Reception, hear
 from darkwake.tracks.silences import find_silences, survey
 
 DAYS = 8.0
@@ -20,6 +21,17 @@ _SURVEYED_ROGUES = 0.1
 """Rogues are rare in a real fleet, so only this share of them is let into the survey of a simulated one."""
 _LISTED = {"licensed": 1.0, "dark_fisher": 0.6, "closed_rogue": 0.7}
 """The chance that a licence list has a boat of each role; 0.15 for the others. A licence alone proves nothing."""
+_OWN_SHARE = 0.6
+"""Of a calibrated run's fleets, so many are heard as its own was. The rest keep it ready for other feeds."""
+_POOR_PER_DAY, _POOR_EXCESS_H = 0.7, 4.0
+"""A poor feed has at least so many outages, and the median one lasts so much longer than the shortest."""
+
+
+class OwnFeed(NamedTuple):
+    """How a calibrated run's fleet is heard."""
+
+    reception: Reception
+    transponder: str
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,20 +51,34 @@ def _between(random: np.random.Generator, low: float, high: float) -> float:
     return float(np.exp(random.uniform(np.log(low), np.log(high))))
 
 
-def _draw_reception(random: np.random.Generator, poor: bool) -> tuple[Reception, str]:
-    """A feed like the fitted ones, but better or worse, with shorter or longer outages: a user's may be any of them."""
+def _like_own(own: OwnFeed, random: np.random.Generator, poor: bool) -> ClassReception:
+    """The calibrated fleet's feed in a better or a worse month."""
+    settings = own.reception.of(own.transponder)
+    per_day = settings.outages_per_day * _between(random, 0.5, 2.0)
+    excess_h = (settings.outage_h - OUTAGE_H) * _between(random, 0.5, 2.0)
+    if poor:
+        per_day, excess_h = max(per_day, _POOR_PER_DAY), max(excess_h, _POOR_EXCESS_H)
+    return replace(settings, outages_per_day=per_day, outage_h=OUTAGE_H + excess_h)
+
+
+def _draw_feed(
+    own: OwnFeed | None, random: np.random.Generator, poor: bool
+) -> tuple[ClassReception, str, float | None]:
+    """A feed, its transponder and its clock. A user's may be better or worse than the fitted ones, in any way."""
+    if own is not None and random.random() < _OWN_SHARE:
+        return _like_own(own, random, poor), own.transponder, None
     fitted, transponder = Reception(), str(random.choice(["A", "B", "VMS"], p=[0.85, 0.075, 0.075]))
     settings = fitted.of(transponder)
     if poor or transponder != "A" or random.random() < 0.85:
         settings = replace(
             settings,
             fades_per_day=settings.fades_per_day * _between(random, 0.05, 1.0),
-            outages_per_day=_between(random, 0.7 if poor else 0.1, 3.0),
+            outages_per_day=_between(random, _POOR_PER_DAY if poor else 0.1, 3.0),
             outage_shape=_between(random, 0.3, 3.0),
-            outage_h=OUTAGE_H + _between(random, 4.0 if poor else 1.5, 25.0),
+            outage_h=OUTAGE_H + _between(random, _POOR_EXCESS_H if poor else 1.5, 25.0),
             outage_spread=random.uniform(0.8, 1.7),
         )
-    return Reception(settings, settings, settings), transponder
+    return settings, transponder, None if transponder == "VMS" or random.random() < 0.5 else _between(random, 300, 3600)
 
 
 def _extract(sailing: Sailing, boats: np.ndarray, random: np.random.Generator) -> Sailing:
@@ -92,15 +118,22 @@ def _hours_within(spells: pd.DataFrame, holds: np.ndarray, step_h: float) -> np.
 
 
 def rehearse(
-    sailing: Sailing, boats: np.ndarray, chart: Chart, switch: Switch | None, random: np.random.Generator, *, poor: bool
+    sailing: Sailing,
+    boats: np.ndarray,
+    chart: Chart,
+    switch: Switch | None,
+    random: np.random.Generator,
+    own: OwnFeed | None = None,
+    *,
+    poor: bool,
 ) -> Rehearsal:
     """A `poor` feed has frequent, long outages."""
-    fleet, (reception, transponder) = _extract(sailing, boats, random), _draw_reception(random, poor)
+    fleet, (feed, transponder, interval_s) = _extract(sailing, boats, random), _draw_feed(own, random, poor)
     tracks = pd.DataFrame({"vessel_id": np.arange(len(boats)).astype(str), "transponder": transponder})
-    interval_s = None if transponder == "VMS" or random.random() < 0.5 else _between(random, 300, 3600)
-    batch = _with_speed_noise(hear(fleet.voyages(tracks), reception, random, interval_s), random)
+    batch = _with_speed_noise(hear(fleet.voyages(tracks), Reception(feed, feed, feed), random, interval_s), random)
     rogue = fleet.boats["rogue"].to_numpy()
-    surveyed = survey([batch.select(~rogue | (random.random(len(boats)) < _SURVEYED_ROGUES))], chart)
+    mostly_lawful = batch.select(~rogue | (random.random(len(boats)) < _SURVEYED_ROGUES))
+    surveyed = survey([mostly_lawful], chart, reception=own.reception if own else None)
     setting = Setting.of(batch, chart, dated=False)
     spells = dark_spells(setting, find_silences(batch, surveyed))
 

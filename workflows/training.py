@@ -22,6 +22,7 @@ from darkwake.files.progress import progress
 from darkwake.files.settings import fill, read_toml
 from darkwake.maps import Chart, load_chart
 from darkwake.scoring.fitting import fit_ranker
+from darkwake.scoring.rehearsal import OwnFeed
 from darkwake.scoring.switch import Switch
 
 RUNS = Path("runs")
@@ -104,7 +105,7 @@ def check_same(
         _with_steps(run.recipe, 1),
     )
     differences = {
-        "--map": chart is not None and not _same_chart(load_chart(chart), run.chart),
+        "--map": chart is not None and not same_chart(load_chart(chart), run.chart),
         "--env": env is not None and asked.tasks != had.tasks,
         "--seed": seed is not None and asked.seed != had.seed,
         "--config or --demonstrator": (config or demonstrator)
@@ -114,7 +115,7 @@ def check_same(
         raise InputError(f"{run.folder} was started with another {option}. Leave that out to resume it.")
 
 
-def _same_chart(one: Chart, other: Chart) -> bool:
+def same_chart(one: Chart, other: Chart) -> bool:
     return one.grid == other.grid and all(
         np.array_equal(getattr(one, name), getattr(other, name)) for name in ("grounds", "border_nm")
     )
@@ -132,7 +133,9 @@ def finish_run(run: Run, device: str = "cpu") -> Run:
         recipe, policy = run.recipe, run.policy("trip")
         with progress("Fitting the ranker to its voyages", lasting=True) as report:
             switch = Switch(run.chart, recipe.trip, policy)
-            fit_ranker(run.chart, recipe.trip, sampling(policy), switch, recipe.ranker, recipe.seed, report).save(run)
+            own = OwnFeed(recipe.reception, recipe.transponder) if recipe.transponder else None
+            pilot_for = sampling(policy)
+            fit_ranker(run.chart, recipe.trip, pilot_for, switch, recipe.ranker, recipe.seed, report, own).save(run)
     return run
 
 

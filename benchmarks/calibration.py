@@ -1,0 +1,149 @@
+"""What calibration gains: a hidden reward recovered, realism on unseen boats, and the ranking's average precision.
+
+Each part starts from an uncalibrated model, which has `FishingTrip-v0`'s own settings. Runs are kept in `--runs`, and
+used again if they are there.
+"""
+
+import argparse
+import tempfile
+import time
+from dataclasses import asdict, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from ranking_quality import figures, read_split, tiers
+from realism import FLEETS, measure
+
+from darkwake.agents import Recipe, load_run
+from darkwake.agents.episodes import roll_out
+from darkwake.agents.recipes import TRIP_SAC
+from darkwake.agents.runs import create_run, new_run
+from darkwake.agents.synthetic import generate
+from darkwake.agents.training import train_policy
+from darkwake.envs import TripSettings, TripWeights
+from darkwake.maps import load_chart
+from darkwake.scoring import rank_tracks
+from darkwake.workflows.calibration import calibrate, fit_fleet
+from darkwake.workflows.calibration.realism import distances
+from darkwake.workflows.training import finish_run
+
+HIDDEN = TripWeights(catch=3.0, progress=2.0, fuel=1.0, turning=3.0)
+"""Skippers who mind fuel and turning far more than the starting ones do."""
+EPISODES = 1000
+
+
+def trained(folder, trip, seed):
+    """A run with its trip policy. `finish_run` adds the ranker."""
+    if not (folder / "trip.safetensors").exists():
+        recipe = Recipe(seed, ("trip",), trip=trip, trip_sac=replace(TRIP_SAC, target_entropy=-3.0))
+        train_policy(create_run(folder, load_chart(), recipe, overwrite=True), "trip")
+    return load_run(folder)
+
+
+def uncalibrated(runs, seed):
+    return finish_run(trained(runs / f"uncalibrated-{seed}", TripSettings(), seed))
+
+
+def fitted(folder, tracks, start, seed, **options):
+    """As `calibrate`, without the ranker and the report."""
+    if not folder.exists():
+        fit = fit_fleet(tracks, start, seed=seed, **options)
+        with new_run(folder, fit.chart, fit.recipe) as run:
+            run.save_policy("trip", fit.policy)
+    return load_run(folder)
+
+
+def recovery(arguments, scratch):
+    """The tracks are all that calibration gets: with their outages, a few rogues, and no gears or labels."""
+    seed, hidden = arguments.seeds[0], TripSettings(weights=HIDDEN)
+    start, true = uncalibrated(arguments.runs, seed), trained(arguments.runs / f"hidden-{seed}", hidden, seed + 100)
+    fleet = generate(scratch / "hidden.parquet", model=true, vessels=1000, days=5, rogue_share=0.05, seed=seed)
+    runs = {"true": true, "start": start}
+    runs["recovered"] = fitted(arguments.runs / f"recovered-{seed}", fleet.tracks, start, seed)
+    rows = {}
+    for name, run in runs.items():
+        act = run.policy("trip").act
+        rows[name] = {"return": roll_out(true.chart, hidden, lambda _, act=act: act, EPISODES, 2**32).mean_return}
+        rows[name] |= {"of the true one's": rows[name]["return"] / rows["true"]["return"]}
+        rows[name] |= asdict(run.recipe.trip.weights)
+    print("\nReturn under the hidden weights (target: 0.95 or more of the true policy's), and each run's weights")
+    print(pd.DataFrame(rows).T.round(3).to_string())
+
+
+def halves(data):
+    """For each real fleet: its tracks, whether calibration may see each row, its options, and the days to generate."""
+    tianchi = pd.read_parquet(data / "tracks/gear_labels/tianchi2020_round2.parquet").rename(
+        columns={"id": "vessel_id"}
+    )
+    tianchi["time"] = pd.to_datetime("2019" + tianchi["time"], format="%Y%m%d %H:%M:%S")
+    # An id is five days of a boat that has no id of its own, so the halves are squares of sea, where the tracks lie.
+    middle = tianchi.groupby("vessel_id")[["lon", "lat"]].transform("median")
+    yield "tianchi", tianchi, (middle // 0.5).sum(axis=1) % 2 == 0, {"gear": "gear"}, 5
+    jiggers = pd.read_parquet(data / FLEETS["jiggers"])
+    yield "jiggers", jiggers, jiggers["ssvid"].rank(method="dense") % 2 == 1, {}, 30
+
+
+def realism(arguments, scratch):
+    seed = arguments.seeds[0]
+    start = uncalibrated(arguments.runs, seed)
+    for name, tracks, known, options, days in halves(arguments.data):
+        seen, unseen = scratch / f"{name}-seen.parquet", scratch / f"{name}-unseen.parquet"
+        tracks[known].to_parquet(seen)
+        tracks[~known].to_parquet(unseen)
+        fleets = {"the real boats that it saw": measure(seen)}
+        run = fitted(arguments.runs / f"{name}-{seed}", seen, start, seed, **options)
+        for when, model in ("uncalibrated", start), ("calibrated", run):
+            made = generate(
+                scratch / f"{name}-{when}.parquet", model=model, vessels=10_000 // days, days=days, seed=seed
+            )
+            fleets[when] = measure(made.tracks)
+        for half, real in ("unseen", measure(unseen)), ("seen", fleets["the real boats that it saw"]):
+            table = pd.DataFrame({fleet: distances(spreads, real) for fleet, spreads in fleets.items()}).T
+            table.loc["ratio (target on unseen boats: 0.5 or less)"] = (
+                table.loc["calibrated"] / table.loc["uncalibrated"]
+            )
+            print(f"\nDistances from the {half} boats of {name}", table.round(3).to_string(), sep="\n")
+
+
+def ranking(arguments, scratch):
+    """Calibration never sees a label, nor a track of the test."""
+    (tracks, labels), runs = read_split(arguments.data, arguments.split), {"uncalibrated": [], "calibrated": []}
+    for seed in arguments.seeds:
+        start, folder = uncalibrated(arguments.runs, seed), arguments.runs / f"calibrated-{seed}"
+        if not folder.exists():
+            began_s, began_cpu_s = time.perf_counter(), time.process_time()
+            calibrate(read_split(arguments.data, "dev")[0], folder, start, seed=seed)
+            took_s, cpu_s = time.perf_counter() - began_s, time.process_time() - began_cpu_s
+            print(f"Calibrating took {took_s:.0f} s, and {cpu_s:.0f} s of CPU (target: 900 s or less)")
+        runs["uncalibrated"].append(start)
+        runs["calibrated"].append(load_run(folder))
+    rankings = {name: [rank_tracks(tracks, run) for run in each] for name, each in runs.items()}
+    rows = {name: figures(labels, each) for name, each in rankings.items()}
+    for name, each in rankings.items():
+        rows |= {
+            f"  {name}, seed {seed}": figures(labels, [one]) for seed, one in zip(arguments.seeds, each, strict=True)
+        }
+    print(f"\nborder_{arguments.split}, semi-synthetic (target on the test: 0.75 or more)")
+    print(pd.DataFrame(rows).T.round(3).to_string())
+    print(f"Ratio of the average precisions: {np.divide(rows['calibrated']['AP'], rows['uncalibrated']['AP']):.3f}")
+    for name, each in rankings.items():
+        print(f"\n{name}", tiers(labels, each).round(3).to_string(), sep="\n")
+
+
+def main():
+    parts = {part.__name__: part for part in (recovery, realism, ranking)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("part", nargs="?", choices=parts, default="ranking")
+    parser.add_argument("--data", type=Path, required=True, help="the folder of real data")
+    parser.add_argument("--runs", type=Path, help="where runs are kept; a temporary folder by default")
+    parser.add_argument("--seeds", type=int, nargs="+", default=[0], help="recovery and realism use the first")
+    parser.add_argument("--split", choices=["dev", "test"], default="dev", help="study dev, and only report test")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        arguments.runs = arguments.runs or Path(scratch)
+        parts[arguments.part](arguments, Path(scratch))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,105 @@
+"""One SAC follows the reward and the traits as they move, so that no round has to train a policy afresh."""
+
+from collections.abc import Callable
+from dataclasses import astuple, replace
+
+import numpy as np
+import torch
+from stable_baselines3 import SAC
+from stable_baselines3.common.callbacks import BaseCallback
+
+from darkwake.agents.checkpoints import policy_of
+from darkwake.agents.policy import Policy
+from darkwake.agents.recipes import SacSettings
+from darkwake.agents.training import lean_torch, make_sac
+from darkwake.envs.sb3 import BoatVecEnv
+from darkwake.envs.waters import waters_of
+from darkwake.maps import Chart
+from darkwake.workflows.calibration.matching import Matcher
+from darkwake.workflows.calibration.settings import CalibrationSettings
+
+_WARM_ROUNDS = 2
+"""A run keeps its actor but need not keep its critics. For so many rounds they catch up, and the actor is held."""
+_LAST_ROUNDS = 2
+"""Rounds of SAC alone, on the final reward."""
+_WEIGHT_STEP, _TRAIT_STEP = 0.4, 0.6
+_NOISE_FROM = 0.4
+"""The share of the rounds after which the traits of the helm are fitted too."""
+
+
+class _Follower(BaseCallback):
+    """Holds a round after each `round_updates`. The reward is linear in its terms, so past steps are paid anew."""
+
+    model: SAC
+
+    def __init__(
+        self,
+        matcher: Matcher,
+        start: Policy,
+        settings: CalibrationSettings,
+        every: int,
+        report: Callable[[float], None],
+    ) -> None:
+        super().__init__()
+        self.matcher, self.rounds, self.every, self.report = matcher, settings.rounds, every, report
+        self.start = {name: torch.tensor(weight) for name, weight in start.weights.items()}
+
+    def _on_training_start(self) -> None:
+        boats, buffer = self.training_env.unwrapped, self.model.replay_buffer
+        assert isinstance(boats, BoatVecEnv) and buffer is not None
+        self.boats, self.buffer = boats, buffer
+        self.terms = np.zeros((*buffer.rewards.shape, len(boats.world.weights)), np.float32)
+
+    def _on_step(self) -> bool:
+        self.terms[self.buffer.pos] = self.boats.terms.T
+        return True
+
+    def _on_rollout_start(self) -> None:
+        rounds, steps = divmod(self.n_calls, self.every)
+        if rounds < _WARM_ROUNDS:
+            self.model.actor.load_state_dict(self.start)
+        if steps == 0 and 0 <= (done := (rounds - _WARM_ROUNDS) / self.rounds) < 1:
+            fading = min(1.0, 1.8 * (1 - done) + 0.1)
+            self.matcher.round(
+                policy_of(self.model), _TRAIT_STEP * fading, _WEIGHT_STEP * fading, noise=done >= _NOISE_FROM
+            )
+            self._follow()
+            self.report(done)
+
+    def _follow(self) -> None:
+        world, settings = self.boats.world, self.matcher.settings
+        assert world.waters is not None
+        waters = waters_of(world.chart, replace(settings, underway_share=world.waters.rules[0]["underway_share"]))
+        for name in ("rules", "gears", "gear_shares", "role_shares"):
+            getattr(world.waters, name)[:] = getattr(waters, name)
+        world.weights[:] = astuple(settings.weights)
+        self.buffer.rewards[:] = self.terms @ world.weights
+        self.model.target_entropy = self.matcher.reward.entropy
+
+
+def learn(
+    matcher: Matcher,
+    chart: Chart,
+    start: Policy,
+    sac: SacSettings,
+    settings: CalibrationSettings,
+    seed: int,
+    report: Callable[[float], None],
+) -> Policy:
+    """Fit the matcher's traits and reward, and give the policy that is soft-optimal for them."""
+    every = -(-settings.round_updates // sac.updates)
+    layers = tuple(
+        len(bias) for name, bias in sorted(start.weights.items()) if name.startswith("latent") and bias.ndim == 1
+    )
+    steps = (_WARM_ROUNDS + settings.rounds + _LAST_ROUNDS) * every * sac.envs
+    sac = replace(sac, steps=steps, layers=layers, random_steps=0)
+    with lean_torch(sac):
+        matcher.time_trips(start)
+        for _ in range(settings.trait_rounds):
+            matcher.round(start, _TRAIT_STEP)
+        model = make_sac(chart, matcher.settings, sac, seed)
+        policy = policy_of(model.learn(steps, _Follower(matcher, start, settings, every, report)))
+        matcher.time_trips(policy)
+        for done in range(settings.trait_rounds):
+            matcher.round(policy, _TRAIT_STEP / (1 + done / 2), noise=True)
+    return policy

@@ -1,0 +1,147 @@
+"""The rounds of a calibration: simulate a fleet, hear it as the real one was heard, and close the gaps between them."""
+
+from dataclasses import asdict, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from darkwake.agents.episodes import roll_out
+from darkwake.agents.policy import Policy
+from darkwake.agents.recipes import Recipe
+from darkwake.agents.sailing import sampling
+from darkwake.agents.synthetic_fleet import ILLICIT_H, Boats, Simulator, clear_of_coast, sail_boats
+from darkwake.agents.synthetic_motion import blur, locate
+from darkwake.envs import ROGUE_ROLES, ROLES, TripSettings
+from darkwake.envs.sea import sea_of
+from darkwake.envs.trip_settings import PASSAGE
+from darkwake.envs.waters import waters_of
+from darkwake.files import InputError
+from darkwake.maps import Chart
+from darkwake.maps.geodesy import NM_PER_DEG, wrap_deg
+from darkwake.tracks.batch import TrackBatch
+from darkwake.tracks.coast import Coast
+from darkwake.tracks.reception_fit import usual_interval_h
+from darkwake.workflows.calibration import traits
+from darkwake.workflows.calibration.habits import Conduct, Gauge
+from darkwake.workflows.calibration.legs import fleet_top_kn, legs_of
+from darkwake.workflows.calibration.realism import apart
+from darkwake.workflows.calibration.reward import ROGUE, Gap, Reward, ascend, movement_gaps, span_gaps
+from darkwake.workflows.calibration.sample import Sample, track_of, with_rows
+
+_CLOSEST_S = 240.0
+"""Reports closer together than this add nothing to steps of twenty minutes."""
+_TOP_KN = 3.0, 25.0
+"""A fleet whose top speed is outside this range is not one of fishing boats, or its speeds are misread."""
+
+
+def _thinned(spans: TrackBatch) -> TrackBatch:
+    return with_rows(spans, apart(spans.starts, spans.time_s, _CLOSEST_S))
+
+
+def _heard_as(chart: Chart, boats: Boats, real: TrackBatch, noise_m: float, random: np.random.Generator) -> TrackBatch:
+    """Each boat at the times when one real span was heard, so that no flaw of the reception model can bias a habit."""
+    sea, boat = sea_of(chart), track_of(real)
+    time_s = real.time_s - real.time_s[real.starts[boat]]
+    fixes, kept = locate(sea, boats.paths, real.starts, time_s), np.empty(len(time_s), bool)
+    east_deg, north_deg = random.normal(0, noise_m / 1852 / NM_PER_DEG, (2, len(time_s)))
+    blur(sea, boats.paths.helms.copy(), real.starts, time_s, (east_deg, north_deg), fixes, kept)
+    states = boats.paths.states[boat, fixes["leg"]]
+    made = replace(real, lon=wrap_deg(fixes["lon"]), lat=fixes["lat"], speed_kn=fixes["speed_kn"])
+    return with_rows(made, kept & states["ais_on"] & (states["in_port"] | ~states["laid_up"]))
+
+
+class Matcher:
+    """Holds the real fleet's conduct, and the `settings` and `reward` that are fitted to it so far."""
+
+    def __init__(self, sample: Sample, chart: Chart, recipe: Recipe, boats: int, random: np.random.Generator) -> None:
+        self.chart, self.boats, self.random = clear_of_coast(chart), boats, random
+        self.noise_m = recipe.reception.of(recipe.transponder or "A").noise_m
+        self.spans, self.case_spans = _thinned(sample.lawful), _thinned(sample.cases)
+        self.gauge = Gauge(chart, Coast(chart), usual_interval_h(sample.intervals.query("~moored")))
+        top_kn = fleet_top_kn(legs_of(self.spans, recipe.trip.step_h, self.gauge.usual_h))
+        if not _TOP_KN[0] <= top_kn <= _TOP_KN[1]:
+            raise InputError(
+                f"The boats' top speed comes out at {top_kn:.1f} kn, which is no fishing fleet's. "
+                "Check that the tracks include their passages, and the unit of speed (--speed-unit)."
+            )
+        settings = replace(recipe.trip, speed_kn=top_kn)
+        gears = traits.named_gears(self.spans.tracks["gear"])
+        self.named = bool((gears != traits.OTHER).any())
+        self.real = self.measure(self.spans, settings, pd.DataFrame({"gear": gears, "rogue": False}))
+        if self.named:
+            settings = replace(settings, gears=traits.first_gears(self.real.habits, settings.gears))
+        self.first = self.settings = settings
+        self.first_reward = self.reward = Reward(settings.weights, recipe.trip_sac.target_entropy)
+        self._trip_h: dict[str, float] = {}
+        self.history: list[dict[str, float]] = []
+        """The weights and the entropy after each round of inverse RL."""
+        self.gaps: list[dict[str, Gap]] = []
+        """The terms' means in each of those rounds."""
+
+    def measure(self, spans: TrackBatch, settings: TripSettings, about: pd.DataFrame) -> Conduct:
+        """`about` has each span's `gear` and `rogue`, and whatever else is known of it better than tracks show."""
+        habits, terms = self.gauge(spans, settings, about["rogue"].to_numpy())
+        habits = habits.assign(**about)
+        return Conduct(habits.assign(kind=traits.kinds_of(habits, named=self.named)), terms)
+
+    def time_trips(self, policy: Policy) -> None:
+        """Note the length of each gear's trips, for an endurance of 1. A span is too short to show a simulated one."""
+        if self.real.habits["calls"].sum() >= traits.LEAST_CALLS:
+            settings = replace(self.settings, continuous=False, underway_share=0.0)
+            episodes = roll_out(self.chart, settings, sampling(policy), self.boats // 2, self.random.integers(2**31))
+            hours = pd.Series(episodes.alive.sum(axis=0) * settings.step_h)[episodes.trips["role"] != PASSAGE]
+            means = hours.groupby(episodes.trips["gear"][hours.index]).mean()
+            self._trip_h = {settings.gears[k].name: mean / settings.gears[k].endurance for k, mean in means.items()}
+
+    @property
+    def trips_h(self) -> dict[str, float]:
+        """The mean length of each gear's simulated trips, where the real ones could be timed."""
+        timed = (gear for gear in self.settings.gears if gear.name in self._trip_h)
+        return {gear.name: self._trip_h[gear.name] * gear.endurance for gear in timed}
+
+    def _twins(self, gears: pd.Series) -> np.ndarray:
+        """A real span for each simulated boat, of the same gear where that is known."""
+        twins = self.random.integers(len(self.spans.tracks), size=len(gears))
+        for gear, spans in self.real.habits.groupby("gear").indices.items() if self.named else ():
+            twins[gears == gear] = self.random.choice(spans, (gears == gear).sum())
+        return twins
+
+    def simulate(self, policy: Policy, count: int, *, rogue: bool) -> Conduct:
+        shares = waters_of(self.chart, self.settings).role_shares * (np.isin(ROLES, ROGUE_ROLES) == rogue)
+        if not shares.any():
+            raise InputError("The model has no lawful role, or no rogue's, that can sail here. Use another --model.")
+        first_s, last_s = self.spans.time_s[self.spans.starts[:-1]], self.spans.time_s[self.spans.starts[1:] - 1]
+        days = (last_s - first_s).max() / 86400
+        boats = sail_boats(Simulator(Path(), self.chart, self.settings, policy), shares, count, days, self.random)
+        heard = _heard_as(
+            self.chart, boats, self.spans.select(self._twins(boats.about["gear"])), self.noise_m, self.random
+        )
+        about = boats.about[["role", "gear", "rogue", "illicit_h"]]
+        about = about.assign(sea_h=about["gear"].map(self.trips_h), calls=about["gear"].isin(self._trip_h))
+        made = self.measure(heard, self.settings, about)
+        return made.among(made.habits["illicit_h"] >= ILLICIT_H) if rogue else made
+
+    def round(self, policy: Policy, trait_step: float, weight_step: float = 0.0, *, noise: bool = False) -> None:
+        """Move the traits and the weights by these shares of a full step. `noise` frees the traits of the helm."""
+        real, made, settings = self.real, self.simulate(policy, self.boats, rogue=False), self.settings
+        if made.habits["kind"].count() < 10:
+            raise InputError(
+                "The model's boats hardly fish, so they can't be fitted. Start from a fully trained --model."
+            )
+        # Kinds that are told apart by their speed say nothing of how that speed is spread.
+        held = (set() if noise else traits.HELM_NOISE) | (set() if self.named else {"speed_spread"})
+        gears = traits.fit_gears(settings.gears, self.first.gears, real.habits, made.habits, trait_step, held)
+        settings = traits.fit_roles(settings, self.first.roles, real.habits, made.habits, trait_step, rogue=False)
+        gaps = movement_gaps(real, made) | span_gaps(real, made, ("trespass",)) if weight_step else {}
+        if count := len(self.case_spans.tracks):
+            cases = self.measure(self.case_spans, self.settings, pd.DataFrame({"gear": [""] * count, "rogue": True}))
+            rogues = self.simulate(policy, self.boats // 2, rogue=True)
+            settings = traits.fit_roles(settings, self.first.roles, cases.habits, rogues.habits, trait_step, rogue=True)
+            caution_nm = traits.fit_caution(settings, self.first.caution_nm, cases.habits, rogues.habits, trait_step)
+            settings, gaps = replace(settings, caution_nm=caution_nm), gaps | span_gaps(cases, rogues, ROGUE)
+        if weight_step:
+            self.reward = ascend(self.reward, self.first_reward, gaps, weight_step)
+            self.history.append(asdict(self.reward.weights) | {"entropy": self.reward.entropy})
+            self.gaps.append(gaps)
+        self.settings = replace(settings, gears=gears, weights=self.reward.weights)

@@ -1,0 +1,109 @@
+"""One step of maximum-entropy inverse RL.
+
+If skippers choose a trajectory with a probability that grows as the exponential of its reward, the slope of the tracks'
+log-likelihood in a weight is that term's mean over the real boats, less its mean under the soft-optimal policy.
+"""
+
+from dataclasses import asdict, replace
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from darkwake.envs import TripWeights
+from darkwake.workflows.calibration.habits import Conduct
+
+MOVEMENT = ("catch", "progress", "fuel", "turning")
+LAWFUL = (*MOVEMENT, "trespass")
+ROGUE = ("silence", "exposure")
+"""Only confirmed cases move these. A lawful boat's silences are reception's, so none can make going dark cheap."""
+_ENTROPY_RANGE = -4.5, -0.5
+_DEAREST_FUEL = 0.7
+"""Of the weight of progress."""
+_SMALL_GAP = {"catch": 0.015, "progress": 0.005, "fuel": 0.005, "turning": 0.015} | dict.fromkeys(
+    ("trespass", "silence", "exposure"), 0.02
+)
+"""For each term, the gap in its mean that a doubled weight about closes. It puts the slopes on one scale."""
+_PRIOR = {
+    "catch": 1.0,
+    "progress": 1.0,
+    "trespass": 1.0,
+    "silence": 1.0,
+    "exposure": 1.0,
+    "fuel": 0.25,
+    "turning": 0.25,
+}
+"""How hard each weight is drawn back to its start. A boat that is paid too little for its work stops doing it."""
+
+
+class Gap(NamedTuple):
+    """A term's mean for each step."""
+
+    real: float
+    made: float
+    error: float
+    """The standard error of their difference."""
+
+
+class Reward(NamedTuple):
+    """Only the weights over the temperature matter, so their common scale is kept as the policy's entropy."""
+
+    weights: TripWeights
+    entropy: float
+
+
+def _standard_error(*samples: pd.Series) -> float:
+    return float(np.sqrt(sum(np.nan_to_num(sample.var()) / len(sample) for sample in samples)))
+
+
+def movement_gaps(real: Conduct, made: Conduct) -> dict[str, Gap]:
+    """Means within each kind of boat and thing that it does, weighed as the real fleet's time is.
+
+    How the time is shared is the traits' business, and it varies so much between boats that it would drown the rest.
+    """
+    strata = ["kind", "doing", "reached"]
+    seen, simulated = (each.terms.join(each.habits["kind"], on="track").dropna(subset="kind") for each in (real, made))
+    totals = [terms.groupby(strata)["share"].sum() for terms in (seen, simulated)]
+    weight = (totals[0] + 0 * totals[1]).dropna()
+    gaps = {}
+    for term in MOVEMENT:
+        means, variance = [], 0.0
+        for terms, total in zip((seen, simulated), totals, strict=True):
+            share = terms["share"] * terms.join((weight / total / weight.sum()).rename("by"), on=strata)["by"]
+            within = terms[term] - terms.groupby(strata)[term].transform("mean")
+            means.append(float((share * terms[term]).sum()))
+            variance += ((share * within).groupby(terms["track"]).sum() ** 2).sum()
+        gaps[term] = Gap(means[0], means[1], float(np.sqrt(variance)))
+    return gaps
+
+
+def span_gaps(real: Conduct, made: Conduct, terms: tuple[str, ...]) -> dict[str, Gap]:
+    """Of terms that need the chart, over the spans that show them."""
+    pairs = {term: (real.habits[term].dropna(), made.habits[term].dropna()) for term in terms}
+    return {
+        term: Gap(float(seen.mean()), float(simulated.mean()), _standard_error(seen, simulated))
+        for term, (seen, simulated) in pairs.items()
+        if min(len(seen), len(simulated)) >= 3
+    }
+
+
+def ascend(reward: Reward, first: Reward, gaps: dict[str, Gap], step: float) -> Reward:
+    """Move the logarithm of each weight up the slope, by at most `step`, under a prior centred on the `first`."""
+    weights, start = pd.Series(asdict(reward.weights)), pd.Series(asdict(first.weights))
+    slopes = pd.Series(0.0, weights.index)
+    for term in (term for term in gaps if start[term] > 0):
+        pull = np.tanh((gaps[term].real - gaps[term].made) / (_SMALL_GAP[term] + 2 * gaps[term].error))
+        slopes[term] = pull - _PRIOR[term] * np.log(weights[term] / start[term])
+    # Catch and progress keep their geometric mean. Raising both would be lowering the temperature, which for the two
+    # actions that it governs takes away as many nats.
+    scale = step * slopes[["catch", "progress"]].mean()
+    slopes[["catch", "progress"]] -= scale / step
+    weights *= np.exp(step * slopes)
+    # With dearer fuel a boat would never show its top speed, and a thrifty fleet could not be told from a slow one.
+    weights["fuel"] = min(
+        weights["fuel"], max(_DEAREST_FUEL * weights["progress"], min(start["fuel"], reward.weights.fuel))
+    )
+    # A rogue that minds silence more than being seen never goes dark, and there would be nothing to rank.
+    weights["silence"] = min(weights["silence"], max(weights["exposure"] / 2, start["silence"]))
+    low, high = min(_ENTROPY_RANGE[0], first.entropy), max(_ENTROPY_RANGE[1], first.entropy)
+    return Reward(replace(reward.weights, **weights.to_dict()), float(np.clip(reward.entropy - scale, low, high)))

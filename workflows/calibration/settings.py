@@ -1,0 +1,26 @@
+"""How much work a calibration does."""
+
+from dataclasses import dataclass
+
+from darkwake.agents.recipes import RankerSettings
+from darkwake.files.settings import Strict
+
+
+@dataclass(frozen=True)
+class CalibrationSettings(Strict):
+    spans: int = 1500
+    """The most spans of five days that are drawn from the tracks."""
+    boats: int = 400
+    """The boats that are simulated in each round, to be compared with them."""
+    trait_rounds: int = 5
+    """Rounds that fit only the traits, before the inverse RL and again after it."""
+    rounds: int = 20
+    """Rounds of inverse RL. Each moves the weights and the traits, and SAC then follows them."""
+    round_updates: int = 400
+    """SAC's updates in each round."""
+    ranker: RankerSettings | None = None
+    """How the ranker is fitted; as the starting model's was if None."""
+
+    def __post_init__(self) -> None:
+        self.require(min(self.trait_rounds, self.rounds, self.round_updates) >= 1, "rounds and updates are 1 or more")
+        self.require(min(self.spans, self.boats) >= 50, "spans and boats are 50 or more")
