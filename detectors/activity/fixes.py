@@ -11,7 +11,7 @@ TOP_KN = 20.0
 """Faster counts as this fast, so that one bad speed can't colour a day's average."""
 BREAK_H = 72.0
 """Nothing is remembered across a longer silence."""
-_LONG_LEG_S = 1800.0
+_LONG_LEG_S, _SHORT_LEG_S, _AROUND_MS = 1800.0, 45.0, 90_000
 
 
 class Fixes(NamedTuple):
@@ -37,15 +37,41 @@ class Fixes(NamedTuple):
         """The time since the fix before, which is infinite for a track's first."""
         return np.where(np.diff(self.track, prepend=-1) == 0, np.diff(self.time_s, prepend=0), np.inf)
 
+    def usual_interval_s(self, mask: np.ndarray) -> float:
+        """The median interval before these fixes, with a track's first counted as after a break."""
+        return float(np.median(np.minimum(self.intervals_s()[mask], BREAK_H * 3600)))
+
+    def stretches(self) -> np.ndarray:
+        """A number that changes where a track does, and after a break."""
+        return np.cumsum(self.intervals_s() > BREAK_H * 3600)
+
+    def clock_ms(self) -> np.ndarray:
+        """A clock that runs on through all the tracks, with a break between one and the next."""
+        return np.cumsum(np.rint(np.minimum(self.intervals_s(), BREAK_H * 3600) * 1000).astype(np.int64))
+
+    def _made_good_kn(self, start: np.ndarray, end: np.ndarray, seconds: np.ndarray) -> np.ndarray:
+        run_nm = distance_nm(self.lon[start], self.lat[start], self.lon[end], self.lat[end])
+        return 3600 * run_nm / np.maximum(seconds, 1e-3)
+
     def with_speeds(self) -> "Fixes":
-        """With each missing speed made good over a leg, the one that the reader would choose. A lone fix gets 0."""
-        if not len(rows := np.flatnonzero(np.isnan(self.speed_kn))):
-            return self
-        interval_s = np.append(self.intervals_s(), np.inf)
-        end = rows + (interval_s[rows] > np.maximum(_LONG_LEG_S, 3 * interval_s[rows + 1]))
-        run_nm = distance_nm(self.lon[end - 1], self.lat[end - 1], self.lon[end], self.lat[end])
-        speed_kn = self.speed_kn.copy()
-        speed_kn[rows] = 3600 * run_nm / np.maximum(interval_s[end], 1e-3)
+        """With each missing speed made good over the leg that the reader would choose. A lone fix gets 0.
+
+        Over a leg of seconds that is mostly the error of the fixes and their times. Such a speed, ours or the reader's,
+        is taken over the minutes around instead.
+        """
+        interval_s, speed_kn = np.append(self.intervals_s(), np.inf), self.speed_kn.copy()
+        ahead = interval_s[:-1] > np.maximum(_LONG_LEG_S, 3 * interval_s[1:])
+        short = np.where(ahead, interval_s[1:], interval_s[:-1]) < _SHORT_LEG_S
+        rows = np.flatnonzero(np.isnan(speed_kn) | short)
+        end = rows + ahead[rows]
+        leg_kn = self._made_good_kn(end - 1, end, interval_s[end])
+        derived = ~(np.abs(speed_kn[rows] - leg_kn) > 1e-6)
+        speed_kn[rows[derived]] = leg_kn[derived]
+        if len(rows := rows[derived & short[rows]]):
+            clock_ms = self.clock_ms()
+            start = np.searchsorted(clock_ms, clock_ms[rows] - _AROUND_MS)
+            end = np.searchsorted(clock_ms, clock_ms[rows] + _AROUND_MS, "right") - 1
+            speed_kn[rows] = self._made_good_kn(start, end, self.time_s[end] - self.time_s[start])
         return self._replace(speed_kn=speed_kn)
 
     def thinned(self, every_s: float, phase_s: float = 0.0) -> np.ndarray:

@@ -13,7 +13,7 @@ from darkwake.detectors.activity.features import BLOCK_ROWS, context_features, d
 from darkwake.detectors.activity.fixes import Fixes
 from darkwake.detectors.activity.memory import CONTEXT_FEATURES, PAST_FEATURES, Memory, describe_past, sweep
 from darkwake.detectors.activity.network import Network
-from darkwake.detectors.activity.trees import Trees
+from darkwake.detectors.activity.trees import Trees, probability
 from darkwake.detectors.model_files import open_model, pack_arrays, unpack_arrays, write_model
 from darkwake.tracks.batch import TrackBatch
 
@@ -28,10 +28,10 @@ _REMEDY = "Give a file that `darkwake activity train` wrote, or none for the bun
 
 
 def _judged(trees: Trees, blocks: Iterable[np.ndarray], rests: bool) -> tuple[np.ndarray, np.ndarray]:
-    """The trees' probability for each position, and the most that the position may be given."""
-    parts = [(trees.probability(block), dwell_h(block) >= REST_H) for block in blocks]
-    p, resting = map(np.concatenate, zip((np.empty(0), np.empty(0, bool)), *parts, strict=True))
-    return p, np.where(resting & rests, RESTING_P, 1.0)
+    """The trees' log odds for each position, and the highest probability that it may be given."""
+    parts = [(trees.log_odds(block), dwell_h(block) >= REST_H) for block in blocks]
+    log_odds, resting = map(np.concatenate, zip((np.empty(0), np.empty(0, bool)), *parts, strict=True))
+    return log_odds, np.where(resting & rests, RESTING_P, 1.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +43,8 @@ class Past:
     rests: bool
 
     def judge(self, blocks: Iterable[np.ndarray]) -> np.ndarray:
-        return np.minimum(*_judged(self.trees, blocks, self.rests))
+        log_odds, most = _judged(self.trees, blocks, self.rests)
+        return np.minimum(probability(log_odds), most)
 
     def predict(self, batch: TrackBatch) -> np.ndarray:
         return self.judge(past_features(Fixes.of(batch), np.arange(len(batch.time_s)), self.stride_h))
@@ -51,7 +52,7 @@ class Past:
 
 @dataclass(frozen=True, eq=False)
 class Context:
-    """The mean of trees and a sequence model, both on what lies either side of a position."""
+    """The mean log odds of trees and a sequence model, both on what lies either side of a position."""
 
     trees: Trees
     network: Network | None
@@ -60,10 +61,11 @@ class Context:
 
     def predict(self, batch: TrackBatch) -> np.ndarray:
         fixes = Fixes.of(batch).with_speeds()
-        p, most = _judged(self.trees, context_features(fixes, np.arange(len(fixes.track)), self.stride_h), self.rests)
+        blocks = context_features(fixes, np.arange(len(fixes.track)), self.stride_h)
+        log_odds, most = _judged(self.trees, blocks, self.rests)
         if self.network is not None:
-            p = (p + self.network.probability(fixes, self.stride_h)) / 2
-        return np.minimum(p, most)
+            log_odds = (log_odds + self.network.log_odds(fixes, self.stride_h)) / 2
+        return np.minimum(probability(log_odds), most)
 
 
 class Running:

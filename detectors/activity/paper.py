@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from darkwake.detectors.activity.fixes import Fixes
-from darkwake.detectors.activity.trees import Trees
+from darkwake.detectors.activity.trees import Trees, probability
 from darkwake.maps.geodesy import distance_nm, wrap_deg
 from darkwake.tracks.batch import TrackBatch
 
@@ -84,4 +84,4 @@ class Paper:
     trees: Trees
 
     def predict(self, batch: TrackBatch) -> np.ndarray:
-        return self.trees.probability(paper_features(batch)[list(FEATURES)].to_numpy().T)
+        return probability(self.trees.log_odds(paper_features(batch)[list(FEATURES)].to_numpy().T))

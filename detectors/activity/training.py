@@ -17,7 +17,9 @@ from darkwake.tracks.batch import TrackBatch
 
 _STRIDES_S = (60.0, 300.0)
 """A stride is the usual interval of the labelled positions, within these bounds."""
-_BOOSTING = {
+REPEATABLE: dict[str, Any] = {"force_col_wise": True, "deterministic": True, "num_threads": 1, "verbose": -1}
+"""With these, LightGBM fits the same trees on any number of cores."""
+_BOOSTING = REPEATABLE | {
     "objective": "cross_entropy",
     "num_leaves": 24,
     "max_depth": 6,
@@ -25,17 +27,13 @@ _BOOSTING = {
     "lambda_l2": 20,
     "max_bin": 31,
     "bin_construct_sample_cnt": 10_000,
-    "force_col_wise": True,
-    "deterministic": True,
-    "num_threads": 1,
-    "verbose": -1,
 }
 _TOTAL_LEARNING_RATE = 11.0
 
 
 @dataclass(frozen=True)
 class ActivitySettings(Strict):
-    """How the default detector is fitted."""
+    """How a detector is fitted."""
 
     trees: int = 160
     """Boosting rounds. The learning rate falls as they rise."""
@@ -43,11 +41,16 @@ class ActivitySettings(Strict):
     """The most positions that the trees learn from, over all views of the tracks."""
     network_steps: int = 700
     """The most steps of training for the sequence model; few labels take fewer. 0 leaves it out, and torch too."""
+    population: int = 6
+    """For the paper's method: slime moulds. The paper has 200."""
+    generations: int = 4
+    """For the paper's method. The paper has 20."""
     seed: int = 0
 
     def __post_init__(self) -> None:
         self.require(self.trees >= 1 and self.rows >= 1000, "trees must be at least 1, and rows at least 1000")
         self.require(self.network_steps >= 0 and self.seed >= 0, "network_steps and seed can't be negative")
+        self.require(self.population >= 2 and self.generations >= 1, "tuning needs a population of 2 and 1 generation")
 
 
 DEFAULT = ActivitySettings()
@@ -68,7 +71,7 @@ class Lessons:
     def of(cls, batch: TrackBatch, labels: Any, weights: Any, settings: ActivitySettings) -> "Lessons":
         fixes = Fixes.of(batch)
         label, weight = check_labels(labels, weights, len(fixes.track))
-        stride_s = 0.95 * np.clip(np.quantile(fixes.intervals_s()[weight > 0], 0.5, method="lower"), *_STRIDES_S)
+        stride_s = 0.95 * np.clip(fixes.usual_interval_s(weight > 0), *_STRIDES_S)
         views = make_views(fixes, label, weight, np.random.default_rng(settings.seed))
         return cls(views, float(stride_s) / 3600, int((weight > 0).sum()), settings)
 

@@ -59,17 +59,17 @@ class Trees(NamedTuple):
             raise ValueError("its trees are not whole")
         return trees
 
-    def probability(self, features: np.ndarray) -> np.ndarray:
+    def log_odds(self, features: np.ndarray) -> np.ndarray:
         """For each position. `features` has a row for each feature and a column for each position."""
         score = np.zeros(features.shape[1], np.float32)
         for start in range(0, len(score), _ABREAST):
             block, part = np.require(features[:, start : start + _ABREAST], "f4", "CW"), score[start : start + _ABREAST]
             _sift(*self, block, np.empty(len(part), np.uint32), part)
-        return logistic(score.astype(float))
+        return score.astype(float)
 
 
-def logistic(score: np.ndarray) -> np.ndarray:
-    return 0.5 + 0.5 * np.tanh(score / 2)
+def probability(log_odds: np.ndarray) -> np.ndarray:
+    return 0.5 + 0.5 * np.tanh(log_odds / 2)
 
 
 @numba.njit(cache=True, nogil=True)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from darkwake.detectors.activity.fixes import BREAK_H, Fixes
+from darkwake.detectors.activity.fixes import Fixes
 
 _FEEDS = (
     # Minutes between reports, whether speed is reported, whether the track comes in short pieces, share of training.
@@ -37,7 +37,7 @@ class View(NamedTuple):
 
 def _near_labels(fixes: Fixes, labelled: np.ndarray) -> np.ndarray:
     """The rows of stretches that hold a label: across a break, the others have no say."""
-    stretch = np.cumsum(fixes.intervals_s() > BREAK_H * 3600)
+    stretch = fixes.stretches()
     return np.flatnonzero(np.bincount(stretch, labelled)[stretch])
 
 
