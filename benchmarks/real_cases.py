@@ -1,11 +1,20 @@
 """What the ranking says of real vessels whose stories are known. None of them is a proven poacher."""
 
 import argparse
+import tempfile
 from pathlib import Path
 
 import pandas as pd
+from real_charts import real_chart
 
-from darkwake.scoring import rank_tracks
+from darkwake.agents.runs import create_run, load_run
+from darkwake.maps.world import shore_distance_nm
+from darkwake.scoring import RankOptions, rank_tracks
+from darkwake.scoring.open_fishing import OPEN_INSPECT_H, OPEN_WATCH_H
+from darkwake.scoring.ranker import load_ranker
+from darkwake.scoring.setting import Setting
+from darkwake.scoring.work import NOT_FISHING, Detectors, Work
+from darkwake.tracks import TrackBatch, read_tracks
 
 
 def during(table, vessel, first, last):
@@ -16,16 +25,61 @@ def during(table, vessel, first, last):
     ]
 
 
-def main():
+def borrowing(chart, folder):
+    """The bundled policy and ranker on another chart. Silences score otherwise than with a run trained there."""
+    bundled = load_run()
+    run = create_run(folder, chart, bundled.recipe)
+    run.save_policy("trip", bundled.policy("trip"))
+    load_ranker(bundled).save(run)
+    return run
+
+
+def in_plain_sight(title, ranking):
+    found = ranking.incidents.dropna(subset="fishing_h").sort_values("start")
+    print(f"{title}: {', '.join(ranking.vessels['tier'])}; {len(found)} incidents of fishing with AIS on")
+    for incident in found.itertuples():
+        print(f"  {incident.vessel_id} {incident.start:%Y-%m-%d} {incident.tier}: {incident.reason}")
+
+
+def other_ships(messages):
+    """Ships declared as cargo ships, yachts and the like, judged as if they weren't and all the sea were closed."""
+    batch = TrackBatch.from_frame(read_tracks(messages))
+    setting = Setting.of(batch, load_run().chart)
+    at_sea = shore_distance_nm(batch.lon, batch.lat) > 3
+    work = Work(setting, Detectors(), at_sea, 0)
+    heard_h, work_h = (setting.per_track(work.hours * among) for among in (at_sea, work.fishing))
+    for name, types in ("other ships", NOT_FISHING), ("fishing vessels", ["fishing"]):
+        these = batch.tracks["ship_type"].isin(types).to_numpy() & (heard_h >= OPEN_WATCH_H)
+        watch, inspect = ((work_h[these] >= hours).sum() for hours in (OPEN_WATCH_H, OPEN_INSPECT_H))
+        print(
+            f"{these.sum()} {name}: at work for {work_h[these].sum():,.0f} of {heard_h[these].sum():,.0f} h at sea;",
+            f"{watch} reach the hours of watch, {inspect} of inspect",
+        )
+
+
+def main(scratch):
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--senegal", type=Path, help="a run; the bundled one by default")
-    parser.add_argument("--argentina", type=Path, required=True, help="a run trained on a chart of Argentina")
+    parser.add_argument("--argentina", type=Path, help="a run trained there; by default the bundled one is borrowed")
     arguments = parser.parse_args()
     tracks = arguments.data / "tracks"
-    sokone = rank_tracks(tracks / "west_africa" / "senegal_663092000_SOKONE_2021.jsonl", arguments.senegal)
+    (scratch / "licences.csv").write_text("mmsi\n663000001\n")
+    unlisted = RankOptions(licences=scratch / "licences.csv")
+
+    positions = tracks / "west_africa" / "senegal_663092000_SOKONE_2021.jsonl"
+    sokone = rank_tracks(positions, arguments.senegal)
     print("SOKONE alone:", *sokone.vessels.loc[0, ["tier", "score", "reasons"]], sokone.record["thresholds"])
-    jiggers = rank_tracks(tracks / "dark_vessels" / "gfw_jac_squid_jiggers.parquet", arguments.argentina)
+    in_plain_sight("Were it off the licence list", rank_tracks(positions, arguments.senegal, unlisted))
+    reflagged = read_tracks(positions).assign(flag="ES")
+    in_plain_sight("Were it under a foreign flag", rank_tracks(reflagged, arguments.senegal))
+    other_ships(tracks / "unlabelled" / "gfw_raw_messages_jan2021.parquet")
+
+    argentina = arguments.argentina or borrowing(real_chart(arguments.data, "Argentina"), scratch / "argentina")
+    positions = tracks / "dark_vessels" / "gfw_jac_squid_jiggers.parquet"
+    jiggers = rank_tracks(positions, argentina)
+    in_plain_sight("\nThe jiggers" + ", with the ranker of Senegal" * (not arguments.argentina), jiggers)
+    in_plain_sight("Were they off the licence list", rank_tracks(positions, argentina, unlisted))
     print(
         jiggers.vessels[["vessel_id", "score", "tier", "incidents"]].to_string(index=False),
         jiggers.record["thresholds"],
@@ -49,4 +103,5 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    with tempfile.TemporaryDirectory() as folder:
+        main(Path(folder))

@@ -132,7 +132,7 @@ def _notes(vessels: pd.DataFrame, options: EffortOptions) -> list[str]:
         notes.append(f"{blank_h:,.1f} hours have no value in {options.fishing_column}, and don't count as fishing.")
     if "gear" in options.by and (vessels["gear_from"] == "model").any():
         notes.append(
-            f"The gear of {_named(vessels[vessels['gear_from'] == 'model'])} is a model's reading of the track."
+            f"A model read the gear of {(vessels['gear_from'] == 'model').sum():,} of the vessels from their tracks."
         )
     return notes
 

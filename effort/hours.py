@@ -38,7 +38,11 @@ def leg_hours(batch: TrackBatch, gap_h: float | None = None) -> np.ndarray:
     return counted_h
 
 
+def halved(legs_h: np.ndarray) -> np.ndarray:
+    """Each leg's hours, shared between the positions at its ends."""
+    return (legs_h + np.roll(legs_h, 1)) / 2
+
+
 def position_hours(batch: TrackBatch, gap_h: float | None = None) -> np.ndarray:
     """For each position, the hours that it stands for: half of the leg before it, and half of the leg after."""
-    halves_h = leg_hours(batch, gap_h) / 2
-    return halves_h + np.roll(halves_h, 1)
+    return halved(leg_hours(batch, gap_h))

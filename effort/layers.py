@@ -1,6 +1,7 @@
 """Values on a longitude-latitude grid: as a GeoTIFF that `map build --effort` takes, and as a heat map over land."""
 
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -106,16 +107,19 @@ def _stretch(grid: Grid) -> float:
     return 1 / max(float(np.cos(np.radians((grid.south + grid.north) / 2))), 0.2)
 
 
+@lru_cache(maxsize=4)
+def _land(view: tuple[float, float, float, float]) -> shapely.Geometry:
+    coarse = shapely.simplify(shapely.get_parts(world_land()), (view[2] - view[0]) / 1500, preserve_topology=False)
+    return shapely.orient_polygons(within_bounds(coarse, view))
+
+
 def draw_heat_map(ax: Axes, grid: Grid, layer: np.ndarray, *, scale: Normalize | None = None) -> AxesImage:
     """Draw a layer over the bundled land, by default on a `log_scale`, where 0 and NaN are left as sea.
 
     The x axis is in the grid's own range: pass other longitudes through `grid.unwrap`.
     """
     west, south, east, north = view = _view(grid)
-    parts = shapely.get_parts(world_land())
-    land = within_bounds(shapely.simplify(parts, (east - west) / 1500, preserve_topology=False), view)
-    if not land.is_empty:
-        land = shapely.orient_polygons(land)
+    if not (land := _land(view)).is_empty:
         ax.add_artist(patch_from_polygon(land, facecolor=LAND, edgecolor="none", zorder=0))
         ax.add_artist(patch_from_polygon(land, fill=False, edgecolor=COAST, linewidth=0.4, zorder=2))
     image = ax.imshow(

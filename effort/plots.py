@@ -12,7 +12,24 @@ from darkwake.maps.grid import Grid
 LABELS = {"fishing_hours": "Apparent fishing hours", "kw_hours": "Effort (kW·h)"}
 _MOST_CELLS, _MOST_CELLS_A_PANEL = 600, 200
 """Across a picture. More would be smaller than its pixels, so they are merged."""
-_MOST_PANELS, _MOST_LINES, _MOST_TICKS = 12, 7, 12
+_TAIL, _LEAST_CELLS = 0.02, 16
+_MOST_PANELS, _MOST_BARS, _MOST_TICKS = 12, 7, 12
+
+
+def _in_view(effort: EffortGrid, *keys: str) -> tuple[pd.DataFrame, str]:
+    """The cells to draw, by these keys too, and a title. A few far-off hours must not shrink the rest to a dot."""
+    cells = effort.summed(*keys, "lat", "lon")
+    hours, inside = cells["fishing_hours"].to_numpy(), np.ones(len(cells), bool)
+    grid, *places = grid_around(cells["lon"].to_numpy(), cells["lat"].to_numpy(), effort.options.cell_deg)
+    cores = [np.quantile(at, (_TAIL, 1 - _TAIL), weights=hours, method="inverted_cdf") for at in places]
+    margin = max(np.ptp(cores, axis=1).max(), _LEAST_CELLS) / 2
+    if max(grid.shape) > 8 * margin:
+        inside = np.all(
+            [(at >= low - margin) & (at <= high + margin) for at, (low, high) in zip(places, cores, strict=True)],
+            axis=0,
+        )
+    beyond = f"\n{hours[~inside].sum():,.1f} h ({hours[~inside].sum() / hours.sum():.1%}) lie beyond this view"
+    return cells[inside].reset_index(drop=True), _title(effort) + beyond * (not inside.all())
 
 
 def _coarse(table: pd.DataFrame, cell_deg: float, most: int) -> tuple[Grid, np.ndarray, np.ndarray]:
@@ -41,10 +58,10 @@ def _label(effort: EffortGrid, measure: str) -> str:
 
 def total_map(effort: EffortGrid, measure: str = "fishing_hours") -> Figure:
     """A heat map of all the effort."""
-    cells = effort.summed("lat", "lon")
+    cells, title = _in_view(effort)
     grid, row, column = _coarse(cells, effort.options.cell_deg, _MOST_CELLS)
-    label = f"{_label(effort, measure)}, in cells of {grid.cell_deg:.3g}°"
-    return heat_map(grid, _layer(grid.shape, row, column, cells[measure].to_numpy()), title=_title(effort), label=label)
+    label = f"{_label(effort, measure)},\nin cells of {grid.cell_deg:.3g}°"
+    return heat_map(grid, _layer(grid.shape, row, column, cells[measure].to_numpy()), title=title, label=label)
 
 
 def _largest(table: pd.DataFrame, group: str, most: int) -> pd.Series:
@@ -58,7 +75,7 @@ def _largest(table: pd.DataFrame, group: str, most: int) -> pd.Series:
 
 def group_maps(effort: EffortGrid, group: str) -> Figure:
     """Heat maps of the hours of each `month` (or year, in a long period), `gear` or `vessel_id`, on one scale."""
-    cells = effort.summed(group, "lat", "lon")
+    cells, title = _in_view(effort, group)
     if group == "month":
         names = cells[group] if cells[group].nunique() <= 2 * _MOST_PANELS else cells[group].str[:4]
     else:
@@ -71,7 +88,7 @@ def group_maps(effort: EffortGrid, group: str) -> Figure:
             grid.shape, row[rows], column[rows], hours[rows]
         )
     label = f"{LABELS['fishing_hours']}, in cells of {grid.cell_deg:.3g}°"
-    return heat_map(grid, layers, title=_title(effort), label=label)
+    return heat_map(grid, layers, title=title, label=label)
 
 
 def _months(effort: EffortGrid) -> pd.Index:
@@ -87,26 +104,28 @@ def _month_axis(ax: Axes, months: pd.Index) -> None:
 
 
 def monthly_plot(effort: EffortGrid) -> Figure:
-    """The effort of each month, with a line for each gear or vessel if it was split by those."""
+    """The effort of each month, stacked by gear or vessel if it was split by those."""
     months, measures = _months(effort), [name for name in effort.measures if name in LABELS]
     figure = Figure(figsize=(10, 1 + 3 * len(measures)), dpi=130, layout="constrained")
     axes = figure.subplots(len(measures), sharex=True, squeeze=False).ravel()
-    lines = {"All": effort.summed("month")}
-    for group in [group for group in effort.groups if group != "month"][:1]:
-        table = effort.summed("month", group)
-        lines |= {f" {str(name)[:30]}": rows for name, rows in table.groupby(_largest(table, group, _MOST_LINES))}
+    group = next((group for group in effort.groups if group != "month"), None)
+    table = effort.summed("month", *[group] if group else [])
+    parts = dict(list(table.groupby(_largest(table, group, _MOST_BARS)))) if group else {"": table}
     for ax, measure in zip(axes, measures, strict=True):
-        for name, rows in lines.items():
-            style = {"color": "black", "linewidth": 2.2} if name == "All" else {"linewidth": 1.2}
+        below = np.zeros(len(months))
+        for rows in parts.values():
             values = rows.groupby("month")[measure].sum().reindex(months, fill_value=0).to_numpy()
-            ax.plot(values, marker="o", markersize=3.5, label=name, clip_on=False, **style)
-        ax.set_ylim(bottom=0)
+            ax.bar(range(len(months)), values, min(0.8, 0.25 * len(months)), below, zorder=2)
+            below = below + values
+        ax.set_ylim(0, 1.05 * below.max() or 1)
         ax.set_ylabel(_label(effort, measure).replace(", ", ",\n"))
         ax.yaxis.set_major_formatter(lambda value, _: f"{value:,.10g}")
-        ax.grid(alpha=0.25)
+        ax.grid(axis="y", alpha=0.25)
         _month_axis(ax, months)
-    if len(lines) > 1:
-        for text in axes[0].legend(loc="upper left", bbox_to_anchor=(1.01, 1), frameon=False).get_texts():
+    if group:
+        names = [f" {name[:30]}" for name in parts]  # A legend drops a name that starts with an underscore.
+        legend = axes[0].legend(axes[0].containers, names, loc="upper left", bbox_to_anchor=(1.01, 1), frameon=False)
+        for text in legend.get_texts():
             text.set_parse_math(False)
     figure.suptitle(_title(effort))
     return figure
@@ -114,7 +133,7 @@ def monthly_plot(effort: EffortGrid) -> Figure:
 
 def latitude_longitude_plot(effort: EffortGrid) -> Figure:
     """Each month's hours by latitude and by longitude, with their median: how the fleet follows the seasons."""
-    months, cells = _months(effort), effort.summed("month", "lat", "lon")
+    months, (cells, title) = _months(effort), _in_view(effort, "month")
     grid, row, column = _coarse(cells, effort.options.cell_deg, _MOST_CELLS_A_PANEL)
     month, hours = months.get_indexer(cells["month"]), cells["fishing_hours"].to_numpy()
     figure = Figure(figsize=(10, 7.5), dpi=130, layout="constrained")
@@ -134,5 +153,5 @@ def latitude_longitude_plot(effort: EffortGrid) -> Figure:
         _month_axis(ax, months)
     axes[0].legend(loc="lower right", bbox_to_anchor=(1, 1), frameon=False)
     add_colour_bar(figure, image, axes, f"{LABELS['fishing_hours']} a month, in bands of {grid.cell_deg:.3g}°")
-    figure.suptitle(_title(effort))
+    figure.suptitle(title)
     return figure

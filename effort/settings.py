@@ -1,4 +1,4 @@
-"""What an effort grid is asked for."""
+"""What an effort grid is asked for, and what it leaves out."""
 
 import os
 from dataclasses import dataclass
@@ -7,6 +7,11 @@ from darkwake.files import InputError
 from darkwake.files.settings import Strict
 
 GROUPS = ("month", "gear", "vessel")
+NOT_FISHING = (
+    *("cargo", "tanker", "passenger", "high-speed craft", "towing", "tug", "pilot", "port tender", "dredging"),
+    *("diving", "military", "law enforcement", "search and rescue", "anti-pollution", "medical", "sailing", "pleasure"),
+)
+"""Declared ship types that don't fish."""
 FINEST_DEG = 0.001
 LONGEST_GAP_H = 24.0
 

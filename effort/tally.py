@@ -8,28 +8,24 @@ import numpy as np
 import pandas as pd
 
 from darkwake.effort.agreement import PAIRS, moments, paired
-from darkwake.effort.cells import PLACE, cell_hours
-from darkwake.effort.hours import leg_hours, position_hours
-from darkwake.effort.settings import EffortOptions
+from darkwake.effort.cells import Pieces, cell_hours, places_of
+from darkwake.effort.hours import halved, leg_hours
+from darkwake.effort.settings import NOT_FISHING, EffortOptions
 from darkwake.tracks.batch import TrackBatch
 
 if TYPE_CHECKING:
     from darkwake.detectors.activity import ActivityModel
     from darkwake.detectors.gear import GearModel
 
-NOT_FISHING = (
-    *("cargo", "tanker", "passenger", "high-speed craft", "towing", "tug", "pilot", "port tender", "dredging"),
-    *("diving", "military", "law enforcement", "search and rescue", "anti-pollution", "medical", "sailing", "pleasure"),
-)
-"""Declared ship types that don't fish."""
 MEASURES = ["fishing_hours", "kw_hours", "hours_without_power"]
 _GROUP_COLUMNS = {"gear": "gear", "vessel": "vessel_id"}
+_VESSEL_HOURS = ("heard_hours", "fishing_hours", "unjudged_hours", "gap_hours")
 _LOOSE_ROWS = 1_000_000
 
 
 class Tally(NamedTuple):
     cells: pd.DataFrame
-    """The columns of `PLACE`, `gear` and `vessel_id` where asked for, and `MEASURES`."""
+    """The columns of `cells.PLACE`, `gear` and `vessel_id` where asked for, and `MEASURES`."""
     vessels: pd.DataFrame
     moments: pd.DataFrame | None = None
     """With labels: the sums of the errors of positions and of days."""
@@ -60,25 +56,35 @@ class Counting:
             assert self.activity is not None
             judged, given = ~about["passed_over"].to_numpy(), np.zeros(len(track))
             given[judged[track]] = self.activity.predict(batch if judged.all() else batch.select(judged))
-        fishing, hours = given > self.options.threshold, position_hours(batch, self.options.gap_h)
-        legs_h, count = leg_hours(batch, self.options.gap_h), len(about)
-        apart_h = np.diff(batch.time_s) / 3600 * (np.diff(track) == 0)
-        vessels = about.assign(
-            heard_hours=np.bincount(track, hours, count),
-            gap_hours=np.bincount(track[1:], apart_h - legs_h[:-1], count),
-            unjudged_hours=np.bincount(track, hours * np.isnan(given), count),
-            fishing_hours=np.bincount(track, hours * fishing, count),
-        )
-        cells = self._cells(cell_hours(batch, legs_h, fishing, self.options.cell_deg), about)
+        fishing, legs_h = given > self.options.threshold, leg_hours(batch, self.options.gap_h)
+        hours, power_kw, heard = halved(legs_h), about["power_kw"].to_numpy(), np.diff(batch.starts) > 0
+        first, last = batch.starts[:-1][heard], batch.starts[1:][heard] - 1
+        totals = np.zeros((4, len(about)))
+        totals[:3, heard] = [np.add.reduceat(each, first) for each in (hours, hours * fishing, hours * np.isnan(given))]
+        totals[3, heard] = ((batch.time_s[last] - batch.time_s[first]) / 3600 - totals[0, heard]).round(6).clip(0)
+        vessels = about.assign(**dict(zip(_VESSEL_HOURS, totals, strict=True)))
+
+        def pieces(mask: np.ndarray) -> Iterable[Pieces]:
+            return cell_hours(batch, track, legs_h, mask, self.options.cell_deg)
+
+        groups = about[[name for group, name in _GROUP_COLUMNS.items() if group in self.options.by]]
+        rates = dict(zip(MEASURES, (np.ones(len(about)), power_kw, 1.0 * np.isnan(power_kw)), strict=True))
+        cells = self._by_place(pieces(fishing), groups, rates)
         if labels is None:
             return Tally(cells, vessels)
-        known, power_kw = ~np.isnan(labels), about["power_kw"].to_numpy()
+        known = ~np.isnan(labels)
         sides = (labels > 0.5, fishing & known)
-        vessels["labelled_fishing_hours"] = np.bincount(track, hours * sides[0], count)
+        vessels["labelled_fishing_hours"] = np.bincount(track, hours * sides[0], len(about))
         pairs = paired(*((hours * side)[known] for side in sides), power_kw[track[known]])
         days = pairs.groupby([track[known], batch.time_s[known] // 86400, "band"]).sum(min_count=1).reset_index("band")
         sums = pd.concat([moments(pairs, "position"), moments(days, "vessel-day")])
-        return Tally(cells, vessels, sums, self._compared(batch, legs_h, sides, power_kw))
+        compared = []
+        for side, shares in zip(sides, np.eye(2), strict=True):
+            rate = paired(*np.outer(shares, np.ones(len(about))), power_kw)
+            compared.append(
+                self._by_place(pieces(side), rate[["band"]], {name: rate[name].to_numpy() for name in PAIRS})
+            )
+        return Tally(cells, vessels, sums, _added([table.drop(columns="month") for table in compared], PAIRS))
 
     def _about(self, batch: TrackBatch) -> pd.DataFrame:
         """For each track: who it is, its power and gear, and whether it is `passed_over` as another kind of ship."""
@@ -94,24 +100,24 @@ class Counting:
             about.loc[wanted, "gear_from"] = "model"
         return about.assign(gear=about["gear"].replace("", "unknown"))
 
-    def _cells(self, pieces: pd.DataFrame, about: pd.DataFrame) -> pd.DataFrame:
-        pieces = _added([pieces], ["hours"])
-        track, hours = pieces["track"].to_numpy(), pieces["hours"]
-        power_kw = about["power_kw"].to_numpy()[track]
-        groups = {name: about[name].array[track] for group, name in _GROUP_COLUMNS.items() if group in self.options.by}
-        measures = dict(zip(MEASURES, (hours, hours * power_kw, hours * np.isnan(power_kw)), strict=True))
-        return _added([pieces[PLACE].assign(**groups, **measures)], MEASURES)
-
-    def _compared(
-        self, batch: TrackBatch, legs_h: np.ndarray, sides: tuple[np.ndarray, ...], power_kw: np.ndarray
-    ) -> pd.DataFrame:
+    def _by_place(self, found: Iterable[Pieces], groups: pd.DataFrame, rates: dict[str, np.ndarray]) -> pd.DataFrame:
+        """Hours times each of the tracks' `rates`, by place and by the tracks' `groups`. NaN if no rate was known."""
+        group = groups.groupby(list(groups)).ngroup().to_numpy() if groups.size else np.zeros(len(groups), np.int64)
         tables = []
-        for number, side in enumerate(sides):
-            pieces = cell_hours(batch, legs_h, side, self.options.cell_deg)
-            hours = pieces["hours"].to_numpy()
-            pairs = paired(hours * (number == 0), hours * (number == 1), power_kw[pieces["track"]])
-            tables.append(pairs.assign(row=pieces["row"], column=pieces["column"]))
-        return _added(tables, PAIRS)
+        for track, place, hours in found:
+            which, keys = pd.factorize(pd.factorize(place)[0] * len(groups) + group[track])
+            one = np.empty(len(keys), np.int64)
+            one[which] = np.arange(len(which))
+            columns = places_of(place[one], self.options.cell_deg) | {
+                name: groups[name].array[track[one]] for name in groups
+            }
+            for name, rate in rates.items():
+                known = np.bincount(which, ~np.isnan(rate)[track], len(keys)) > 0
+                columns[name] = np.where(
+                    known, np.bincount(which, hours * np.nan_to_num(rate)[track], len(keys)), np.nan
+                )
+            tables.append(pd.DataFrame(columns))
+        return _added(tables, list(rates)) if len(tables) > 1 else tables[0]
 
 
 class _Sum:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from darkwake.effort.hours import position_hours
-from darkwake.effort.tally import NOT_FISHING
+from darkwake.effort.settings import NOT_FISHING
 from darkwake.envs.replay import STEAMING_KN
 from darkwake.maps.geodesy import distance_nm
 from darkwake.scoring.setting import Setting, Spans

@@ -4,6 +4,7 @@ import re
 import shutil
 from dataclasses import replace
 from datetime import date
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -17,10 +18,11 @@ from darkwake.maps.outlines import shifted
 from darkwake.scoring import RankOptions, rank_tracks
 from darkwake.scoring.evidence import dark_spells
 from darkwake.scoring.incidents import dark_incidents, identity_incidents
-from darkwake.scoring.methods import Scored
+from darkwake.scoring.methods import Ratio, Scored
 from darkwake.scoring.ranker import Ranker
 from darkwake.scoring.report import write_report
 from darkwake.scoring.report.wording import position
+from darkwake.scoring.work import Detectors
 
 START = pd.Timestamp("2024-03-01", tz="UTC")
 ODD = "</script><img src=x onerror=alert(1)>{{7*7}}&amp;<!--"
@@ -170,6 +172,17 @@ def test_a_vessel_has_its_reasons_timeline_and_map(show, ranking):
     assert re.search(r"15 h so far.*fit its start", card_of(page, "ALFA").locator(".chosen").inner_text())
     assert re.search(r"\d% enter the zone", card_of(page, "onerror").locator(".chosen").inner_text())
     assert "no incident" in card_of(page, "MIKE").inner_text().lower()
+
+
+def test_fishing_in_plain_sight_is_drawn_on_the_track(show):
+    tracks = boat("224012340", "PESCA", -18.0, 15.5, silent=(30, 40), hours=60)
+    everywhere = SimpleNamespace(predict=lambda batch: np.ones(len(batch.lon)))
+    page = show(rank_tracks(tracks, method=Ratio(load_run(), detectors=Detectors(everywhere))))
+    card = card_of(page, "PESCA")
+    assert re.search(r"under a foreign flag\s+\d+ h of apparent fishing", card.locator(".incidents").inner_text())
+    assert card.locator("path.fishing").get_attribute("d").count("M") == 2
+    assert "a reason for 1 vessel here" in page.inner_text("#answer")
+    assert "or that of SN" in page.inner_text("#record")
 
 
 def test_printing_lays_the_drawings_out_for_the_paper(show, ranking):

@@ -62,7 +62,7 @@ class Timeline {
       const bars = [...vessel.silences.filter(({ score }) => score !== null), ...vessel.inSight];
       const scores = [...bars.map(({ score }) => score), ...Object.values(thresholds)];
       const [low, high] = [Math.min(...scores, thresholds.watch - 3) - 1, Math.max(...scores) + 2];
-      this.addPlot(vessel.inSight.length ? "Score of each incident or silence" : "Score of each silence", { data: [[], []], strokes: [] }, 112, () => [low, high], (paint) => {
+      this.addPlot(vessel.inSight.length ? "Score" : "Score of each silence", { data: [[], []], strokes: [] }, 112, () => [low, high], (paint) => {
         for (const { start, end, score } of bars) {
           const tier = ["inspect", "watch"].find((name) => score >= thresholds[name]) ?? "none";
           paint.band(start, end, colour(tier), 0.6, score, low);
@@ -84,7 +84,7 @@ class Timeline {
     });
     const fishing = (paint) => {
       for (const { time, fishing } of hulls) {
-        for (const [first, stop] of fishing) paint.band(time[first], time[stop - 1], colour("fishing"), 0.3);
+        for (const rows of fishing) paint.band(time[rows[0]], time[rows.at(-1)], colour("fishing"), 0.3);
       }
     };
     this.addPlot("Speed (kn)", lines("speed"), 104, (plot, low, high) => [0, Math.max(high, 10) + 0.5], fishing, true);

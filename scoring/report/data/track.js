@@ -8,26 +8,20 @@ function hullsOf(vessel) {
     time: unpacked(hull.time),
     places: placesOf([hull.lon, hull.lat]),
     breaks: new Set(hull.breaks),
-    fishing: pairsOf(hull.fishing),
+    fishing: fishingOf(hull),
   }));
 }
 
-// The first position of each stretch of fishing, and the one after its last.
-function pairsOf(turns) {
-  return turns.flatMap((first, k) => (k % 2 ? [] : [[first, turns[k + 1]]]));
-}
-
-// Those stretches within a period, as lines. One of a single position is a dot.
-function fishingOf(hull, from, to) {
-  const lines = [];
-  for (const [first, stop] of hull.fishing) {
-    for (let k = first; k < stop; k++) {
-      if (hull.time[k] < from || hull.time[k] > to) continue;
-      if (k === first || hull.time[k - 1] < from || hull.breaks.has(k - 1)) lines.push([hull.places[k]]);
-      lines.at(-1).push(hull.places[k]);
+// The positions of each stretch of apparent fishing. A silence ends one.
+function fishingOf({ fishing: turns, breaks }) {
+  const stretches = [];
+  for (let turn = 0; turn < turns.length; turn += 2) {
+    for (let k = turns[turn]; k < turns[turn + 1]; k++) {
+      if (k === turns[turn] || breaks.includes(k - 1)) stretches.push([]);
+      stretches.at(-1).push(k);
     }
   }
-  return lines;
+  return stretches;
 }
 
 // The runs between silences within a period, slow ones and fast ones. They also break on the far side of the globe.
@@ -65,7 +59,10 @@ class TrackMap {
       const line = { color: colour(hull.hull ? "other" : "track"), interactive: false };
       const [whole, runs] = [runsOf(hull, -Infinity, Infinity), runsOf(hull, from, to)];
       this.add(L.polyline([...whole.slow, ...whole.fast], { ...line, weight: 1, opacity: 0.2 }));
-      this.add(L.polyline(fishingOf(hull, from, to), { ...line, className: "fishing", color: colour("fishing"), weight: 9 }));
+      const shown = hull.fishing.map((rows) => rows.filter((k) => hull.time[k] >= from && hull.time[k] <= to));
+      // The first place is doubled, so that a stretch of one position shows as a dot.
+      const fishing = shown.filter((rows) => rows.length).map((rows) => [rows[0], ...rows].map((k) => hull.places[k]));
+      this.add(L.polyline(fishing, { ...line, className: "fishing", color: colour("fishing"), weight: 9 }));
       this.add(L.polyline(runs.fast, { ...line, weight: 1.1 }));
       this.add(L.polyline(runs.slow, { ...line, weight: 2.8 }));
       hull.places.forEach((place, k) => hull.time[k] >= from && hull.time[k] <= to && this.bounds.extend(place));
