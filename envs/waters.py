@@ -144,9 +144,18 @@ def _conditions(chart: Chart, settings: TripSettings) -> np.ndarray:
     return conditions
 
 
-def waters_of(chart: Chart, settings: TripSettings) -> Waters:
-    pools = _pools(chart)
-    role_shares = np.array(astuple(settings.roles)) * np.isfinite(pools[0, :, 0, 0])
+def waters_of(chart: Chart, settings: TripSettings, *, sailing: bool = True) -> Waters:
+    """Without `sailing` it is quick, and serves only to observe and to pay: it has no pools, homes or routes."""
+    role_shares = np.array(astuple(settings.roles), float)
+    if sailing:
+        pools, homes, routes = _pools(chart), _homes(chart), routes_of(chart)
+        role_shares *= np.isfinite(pools[0, :, 0, 0])
+    else:
+        pools, homes, routes = (
+            np.zeros((0, 0, 0, 2)),
+            np.zeros(0, HOME),
+            Routes(np.zeros(0), np.zeros(0), np.zeros((0, 0))),
+        )
     if not role_shares.any():
         raise InputError(f"No boat of the chosen roles has anywhere to fish on the chart of {chart.name}.")
     gears = as_records(settings.gears)
@@ -159,6 +168,6 @@ def waters_of(chart: Chart, settings: TripSettings) -> Waters:
         grounds=_grounds(chart),
         conditions=_conditions(chart, settings),
         pools=pools,
-        homes=_homes(chart),
-        routes=routes_of(chart),
+        homes=homes,
+        routes=routes,
     )

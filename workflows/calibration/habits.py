@@ -56,7 +56,7 @@ class Gauge:
         legs = with_purpose(legs_of(spans, settings.step_h, self.usual_h), self.coast, self.chart, settings)
         records = records_of(legs, self.chart, rogue)
         terms = pd.DataFrame(
-            retrace(self.chart, waters_of(self.chart, settings), records, observe=False)[0], None, TERMS
+            retrace(self.chart, waters_of(self.chart, settings, sailing=False), records, observe=False)[0], None, TERMS
         )
         habits = _habits(legs, terms, len(spans.tracks), settings.step_h)
         turn_deg = turns(spans, loss_bounds_h(self.usual_h)[0])

@@ -52,7 +52,7 @@ def _trip_pairs(run: Run, legs: pd.DataFrame, coast: Coast, rogues: np.ndarray) 
     chart, settings = run.chart, run.recipe.trip
     legs = with_purpose(legs, coast, chart, settings)
     records, off_chart = records_of(legs, chart, rogues), legs["border_nm"].isna().to_numpy()
-    terms, seen = retrace(chart, waters_of(chart, settings), records, observe=True)
+    terms, seen = retrace(chart, waters_of(chart, settings, sailing=False), records, observe=True)
     seen[np.ix_(off_chart, list(_FAR_OFF))] = list(_FAR_OFF.values())
     terms[np.ix_(off_chart, [EXPOSURE, TRESPASS])] = np.nan
     extra_kn = records["speed_kn"] - records["gear_kn"]
