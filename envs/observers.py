@@ -23,6 +23,8 @@ class Broadcast(NamedTuple):
 
     fresh: np.ndarray
     """The boats that have just begun an episode. Their past is to be forgotten."""
+    moved: np.ndarray
+    """The boats that this is news of, heard or not: all after a step, and only the fresh ones between two steps."""
     heard: np.ndarray
     time_s: np.ndarray
     """Since the boat's episode began."""
@@ -31,12 +33,20 @@ class Broadcast(NamedTuple):
     speed_kn: np.ndarray
     course_deg: np.ndarray
 
+    @property
+    def reports(self) -> tuple[np.ndarray, ...]:
+        """What a running detector takes."""
+        return self.heard, self.time_s, self.lon, self.lat, self.speed_kn, self.course_deg
 
-def broadcast_of(boats: np.ndarray, time_s: np.ndarray, fresh: np.ndarray, heard: np.ndarray) -> Broadcast:
-    """From the kernel's records, with nothing left of the boats that are not `heard`."""
+
+def broadcast_of(
+    boats: np.ndarray, time_s: np.ndarray, fresh: np.ndarray, moved: np.ndarray, aboard: bool
+) -> Broadcast:
+    """From the kernel's records, with nothing left of the boats that are not heard."""
+    heard = moved & (aboard | boats["ais_on"])
     fix = time_s, wrap_deg(boats["lon"]), boats["lat"], boats["speed_kn"], boats["course_deg"]
     known = np.where(heard, 1.0, np.nan)
-    return Broadcast(fresh, heard, *(values * known for values in fix))
+    return Broadcast(fresh, moved, heard, *(values * known for values in fix))
 
 
 class Observer(Protocol):
@@ -51,7 +61,7 @@ class Observer(Protocol):
         """Called once, when the env is made."""
 
     def observe(self, broadcast: Broadcast) -> np.ndarray:
-        """(boats, readings) from -1 to 1. It is also called between steps, when only the fresh boats can be heard."""
+        """(boats, readings) from -1 to 1."""
 
 
 class Watch:
@@ -70,10 +80,7 @@ class Watch:
 
     def read(self, boats: np.ndarray, time_s: np.ndarray, fresh: np.ndarray, moved: np.ndarray) -> np.ndarray:
         """(boats, names), after a step of the boats that `moved`. Those that are `fresh` count among them."""
-        received = {
-            aboard: broadcast_of(boats, time_s, fresh, moved & (aboard | boats["ais_on"]))
-            for aboard in set(self.aboard)
-        }
+        received = {aboard: broadcast_of(boats, time_s, fresh, moved, aboard) for aboard in set(self.aboard)}
         parts = [np.zeros((len(boats), 0), np.float32)]
         for observer, aboard in zip(self.observers, self.aboard, strict=True):
             parts.append(np.asarray(observer.observe(received[aboard]), np.float32))
@@ -110,7 +117,7 @@ class FishingDetector:
 
     def observe(self, broadcast: Broadcast) -> np.ndarray:
         self.running.restart(broadcast.fresh)
-        p_fishing = self.running.update(*broadcast[1:])
+        p_fishing = self.running.update(*broadcast.reports)
         return np.stack([p_fishing, p_fishing * broadcast.heard], axis=1)
 
 
@@ -126,7 +133,7 @@ class GearDetector:
 
     def observe(self, broadcast: Broadcast) -> np.ndarray:
         self.running.restart(broadcast.fresh)
-        return self.running.update(*broadcast[1:])
+        return self.running.update(*broadcast.reports)
 
 
 class EffortSoFar(FishingDetector):

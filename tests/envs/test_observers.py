@@ -38,7 +38,7 @@ def test_an_observer_gets_nothing_of_a_dark_boat(square):
     assert seen[:, -1].tolist() == pytest.approx([0.1, 0])
     assert last.heard.tolist() == [True, False]
     assert (last.lon[0], last.time_s[0]) == (pytest.approx(world.boats["lon"][0]), 3600)
-    assert np.isnan([values[1] for values in last[2:]]).all()
+    assert np.isnan([values[1] for values in last.reports[1:]]).all()
 
 
 def test_a_reading_is_paid_as_a_reward_term_and_forgotten_with_the_episode(square):
