@@ -123,3 +123,50 @@ def footprint(
     )
     save_footprint(result, out, overwrite=overwrite)
     print(summary(result), f"Wrote {out}: open report.html, and give footprint.tif to `map build --effort`.", sep="\n")
+
+
+@app.command()
+def forecast(
+    logbooks: Annotated[Path, typer.Argument(help="A table with lon, lat, a date or year, catch and effort.")],
+    out: Out,
+    catch: Annotated[
+        str | None, typer.Option("--catch", "--target", help="The column of catch.", show_default="the only one")
+    ] = None,
+    effort: Annotated[str | None, typer.Option(help="The column of effort.", show_default="hooks, hours...")] = None,
+    species: Annotated[str | None, typer.Option(help="Where a set has a row for each species: which one.")] = None,
+    layer: Annotated[
+        list[str] | None, typer.Option(metavar="NAME=FILE", help="A covariate from a raster or a table. Repeatable.")
+    ] = None,
+    covariate: Covariate = None,
+    ignore: Ignore = None,
+    where: Where = None,
+    blank: Annotated[Blank | None, typer.Option(help="What an empty catch means.")] = None,
+    cell_deg: Annotated[float | None, typer.Option(help="The cell size.", show_default="from the records")] = None,
+    quantile: Annotated[list[float] | None, _model("A cut between classes. Repeatable.", show_default="0.5")] = None,
+    test_from: Annotated[int | None, _model("The first held-out year.", show_default="the last 1 to 3")] = None,
+    repair: Annotated[Repair, _model("Change suspect training labels; auto: if validation gains.")] = Repair.auto,
+    seed: Seed = 0,
+    overwrite: Overwrite = False,
+) -> None:
+    """Forecast catch per unit effort from logbooks, and list the records that look wrong."""
+    check_free(out, overwrite=overwrite)
+
+    from darkwake.effort.forecast import ForecastSettings, forecast_catch, save_forecast, summary
+
+    settings = ForecastSettings(
+        catch=catch,
+        effort=effort,
+        species=species,
+        covariates=covariate or (),
+        ignore=ignore or (),
+        where=where or (),
+        blank=blank.value if blank else None,
+        cell_deg=cell_deg,
+        quantiles=quantile or (0.5,),
+        test_from=test_from,
+        repair=repair.value,
+        seed=seed,
+    )
+    result = forecast_catch(logbooks, layers=named_files(layer, "--layer", "sst=sst.nc"), settings=settings)
+    save_forecast(result, out, overwrite=overwrite)
+    print(summary(result), f"Wrote {out}: open report.html, and give forecast.tif to `map build --effort`.", sep="\n")

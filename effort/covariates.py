@@ -54,6 +54,11 @@ def words_of(name: str) -> str:
     return plain(re.sub(r"(?<=[a-z]{2})(?=[A-Z])|(?<=[A-Za-z])(?=\d)", " ", name))
 
 
+def describes_place(name: str) -> bool:
+    """Whether a heading names something of the sea itself, such as its depth or temperature."""
+    return bool(_PLACE.search(words_of(name)))
+
+
 def find_covariates(
     sheet: Sheet,
     targets: Mapping[str, np.ndarray],
@@ -87,7 +92,7 @@ def _by_name(name: str, targets: Collection[str]) -> str | None:
     words = words_of(name)
     if OUTCOME.search(words):
         return "named like effort or catch"
-    if _PLACE.search(words):
+    if describes_place(name):
         return None
     if _POSITION.fullmatch(words) or _ID.search(words):
         return "a position or an id"
@@ -105,7 +110,7 @@ def _useless(values: pd.Series) -> str | None:
 
 
 def _by_values(name: str, values: pd.Series, targets: Mapping[str, np.ndarray]) -> str | None:
-    known, place = values.dropna(), _PLACE.search(words_of(name))
+    known, place = values.dropna(), describes_place(name)
     for target in map(pd.Series, targets.values()):
         if _together(values.isna(), target == 0) > _INSEPARABLE:
             return "empty just where a target is 0"

@@ -71,6 +71,17 @@ class Sheet:
             raise InputError(f"{self}, row {row}, column {column}: a negative amount. Correct it, or leave it empty.")
         return values
 
+    def outcome(self, column: str, blank: str | None) -> np.ndarray:
+        """A column of effort or catch. An empty cell is 0 or NaN, as `blank` is `zero` or `unknown`."""
+        values = self.amounts(column)
+        empty = np.isnan(values)
+        if blank is None and 0.05 < empty.mean() < 1 and not (values == 0).any():
+            raise InputError(
+                f"{self}: {column} has {empty.sum():,} empty cells and no zeros, so an empty one may mean 0. "
+                "Say which with --blank zero or --blank unknown."
+            )
+        return np.nan_to_num(values) if blank == "zero" else values
+
     def words(self, column: str) -> pd.Series:
         """A column as text, with NaN for blanks."""
         return _text(self.cells[column]).reset_index(drop=True)

@@ -62,7 +62,9 @@ def read_cells(
     if {"lon", "lat", *sheet.position} & set(names):
         raise InputError("A position can't be a --target. Give columns of effort.")
     rows = {
-        name: hours_in_cells(files[name], lon, lat, lattice)[cell] if name in files else _effort(sheet, name, settings)
+        name: hours_in_cells(files[name], lon, lat, lattice)[cell]
+        if name in files
+        else sheet.outcome(name, settings.blank)
         for name in names
     }
     repeated = len(lon) < len(cell)
@@ -127,17 +129,6 @@ def _distinct(sheet: Sheet) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     if len(first) > MOST_CELLS:
         raise InputError(f"{sheet} has {len(first):,} cells, and the limit is {MOST_CELLS:,}. Use larger cells.")
     return cell, sheet.lon[first], sheet.lat[first]
-
-
-def _effort(sheet: Sheet, name: str, settings: FootprintSettings) -> np.ndarray:
-    values = sheet.amounts(name)
-    blank = np.isnan(values)
-    if settings.blank is None and 0.05 < blank.mean() < 1 and not (values == 0).any():
-        raise InputError(
-            f"{sheet}: {name} has {blank.sum():,} empty cells and no zeros, so an empty one may mean no fishing. "
-            "Say which with --blank zero or --blank unknown."
-        )
-    return np.nan_to_num(values) if settings.blank == "zero" else values
 
 
 def _check_known(effort: pd.DataFrame, sheet: Sheet, notes: list[str]) -> None:

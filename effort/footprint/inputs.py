@@ -1,6 +1,7 @@
 """What the models see of each cell: its covariates, its surroundings and its place."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,9 @@ from scipy.spatial import KDTree
 from darkwake.effort.lattice import Lattice, unwrapped
 from darkwake.maps.geodesy import NM_PER_DEG
 
-_SURROUNDINGS_CELLS = (1.5, 5.0)
+PLAIN, AROUND, CONTRAST = range(3)
+"""A value of the cell itself; a mean of its surroundings; how it differs from them, or how uneven they are."""
+_NEAR_CELLS, _WIDE_CELLS = 1.5, 5.0
 _NODES = 24
 
 
@@ -20,6 +23,8 @@ class Inputs:
     """(cells, columns): the covariates, then the columns that are worked out from them and from the position."""
     covariate_of: np.ndarray
     """For each column, the number of its covariate; -1 for a position."""
+    role: np.ndarray
+    """For each column: `PLAIN`, `AROUND` or `CONTRAST`."""
     names: list[str]
     """Of the covariates."""
     place_nm: np.ndarray
@@ -59,17 +64,28 @@ def make_inputs(
     """
     names, cell_nm = list(covariates), lattice.height_deg * NM_PER_DEG
     values = covariates[smooth].to_numpy(float)
-    around = np.empty((len(place_nm), len(smooth) * len(_SURROUNDINGS_CELLS)))
+    depth = [number for number, name in enumerate(smooth) if "depth" in name.lower()][:1]
+    moments = np.column_stack([values, values[:, depth] ** 2])
+    near, wide = np.empty(moments.shape), np.empty(values.shape)
     for rows, world in views:
-        means = [
-            _surroundings(values[world], place_nm[world], place_nm[rows], k * cell_nm) for k in _SURROUNDINGS_CELLS
-        ]
-        around[rows] = np.column_stack(means)
+        near[rows] = _surroundings(moments[world], place_nm[world], place_nm[rows], _NEAR_CELLS * cell_nm)
+        wide[rows] = _surroundings(values[world], place_nm[world], place_nm[rows], _WIDE_CELLS * cell_nm)
+    near, roughness = near[:, : len(smooth)], np.sqrt(np.abs(near[:, len(smooth) :] - near[:, depth] ** 2))
     east, north = place_nm.T
-    # Trees split along axes, and coasts run every way.
-    x = np.column_stack([covariates, around, more, east, north, east + north, east - north]).astype(np.float32)
-    owners = [names.index(name) for name in (*names, *smooth * len(_SURROUNDINGS_CELLS), *more)]
-    return Inputs(x, np.array([*owners, -1, -1, -1, -1]), names, place_nm, cell_nm)
+    parts: list[tuple[Any, list, int]] = [
+        (covariates, names, PLAIN),
+        (more, list(more), PLAIN),
+        # Trees split along axes, and coasts run every way.
+        (np.column_stack([east, north, east + north, east - north]), [None] * 4, PLAIN),
+        (near, smooth, AROUND),
+        (wide, smooth, AROUND),
+        (values - wide, smooth, CONTRAST),
+        (roughness, [smooth[number] for number in depth], CONTRAST),
+    ]
+    x = np.column_stack([columns for columns, _, _ in parts]).astype(np.float32)
+    owners, roles = zip(*((name, role) for _, owners, role in parts for name in owners), strict=True)
+    covariate_of = np.array([-1 if name is None else names.index(name) for name in owners])
+    return Inputs(x, covariate_of, np.array(roles), names, place_nm, cell_nm)
 
 
 def _surroundings(values: np.ndarray, at_nm: np.ndarray, around_nm: np.ndarray, sigma_nm: float) -> np.ndarray:

@@ -6,16 +6,17 @@ from scipy.linalg import solve
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
-from darkwake.effort.footprint.inputs import Inputs
+from darkwake.effort.footprint.inputs import PLAIN, Inputs
 from darkwake.effort.trees import Trees
 
 RANGE_CELLS = 7.0
 """Residuals this many cells apart are correlated by 1/e."""
 NUGGETS = (0.1, 0.4, 1.5, 6.0, 50.0)
 """The variance of a cell's own noise, over that which it shares. The one that best predicts left-out cells is used."""
-_TREES = {"learning_rate": 0.08, "extra_trees": True, "max_bin": 63, "min_data_in_leaf": 30}
+_TREES = {"learning_rate": 0.08, "extra_trees": True, "min_data_in_leaf": 30}
 _ROUNDS = 150
-_MOST_ROWS = 40_000
+_MOST_ROWS = 30_000
+_QUIET_CELLS, _QUIET_SHARE = 3, 0.2
 _LIKENESS_COVARIATES = 5
 _NEIGHBOURS = 16
 _TILE_CELLS = 10
@@ -32,29 +33,53 @@ class Kriging:
         return np.empty((len(x), 0))
 
     def respond(self, x: np.ndarray, links: np.ndarray) -> np.ndarray:
-        return np.column_stack([segment.trees.predict(x) for segment in self._segments])
+        return np.column_stack([segment.trend(x) for segment in self._segments])
 
     def predict(self, inputs: Inputs) -> np.ndarray:
         return np.column_stack([segment.predict(inputs) for segment in self._segments])
 
 
+def _thinned(inputs: Inputs, y: np.ndarray, chance: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """The rows that the trees learn from, and their weights. A large table's empty water needs only a sample."""
+    east, north = np.floor(inputs.place_nm / (_QUIET_CELLS * inputs.cell_nm)).T
+    quiet = pd.Series(y).groupby([east, north]).transform("max").to_numpy() == 0
+    odds = np.where(quiet & (quiet.sum() > 2000), _QUIET_SHARE, 1.0)
+    rows = np.flatnonzero(chance.random(len(y)) < odds * min(_MOST_ROWS / odds.sum(), 1))
+    return rows, 1 / odds[rows]
+
+
 class _Segment:
     def __init__(self, inputs: Inputs, y: np.ndarray, seed: int) -> None:
-        order = np.random.default_rng(seed).permutation(len(y))
-        rows, share = np.sort(order[:_MOST_ROWS]), max(0.3, min(4 / inputs.x.shape[1], 1))
-        self.trees = Trees(inputs.x[rows], y[rows], _ROUNDS, seed=seed, feature_fraction=share, **_TREES)
+        chance = np.random.default_rng(seed)
+        rows, weight = _thinned(inputs, y, chance)
+        # Surroundings help, but also let trees learn the training cells by heart, so a second set goes without.
+        self._plain, x = inputs.role == PLAIN, inputs.x[rows]
+        self._full, self._bare = (
+            Trees(columns, y[rows], _ROUNDS, weight=weight, seed=seed, feature_fraction=share, **_TREES)
+            for columns, share in ((x, 0.3), (x[:, self._plain], 0.4))
+        )
+        self._x, self._y = inputs.x, y
         self._floor, self._most = 0.07 * y.std() + 1e-9, y.max()
 
         # Cells are neighbours if they are near, and alike in the covariates that the trees found to matter.
-        gains = pd.Series(self.trees.gains()).groupby(inputs.covariate_of).sum().drop(-1)
+        gains = pd.Series(self._full.gains()).groupby(inputs.covariate_of).sum().drop(-1)
         gains = gains[gains > 0].nlargest(_LIKENESS_COVARIATES)
         self._weights = 2 * np.sqrt(gains / gains.sum())
         self._sorted = {column: np.sort(inputs.x[:, column]) for column in gains.index}
         self._points = self._place(inputs)
         self._tree = KDTree(self._points, balanced_tree=False)
-        trend = self.trees.predict(inputs.x)
-        self._residuals = (y - trend) / self._spread(trend)
-        self.nugget = self._best_nugget(order[:500])
+        self._residuals = np.full(len(y), np.nan)
+        self.nugget = self._best_nugget(chance.permutation(rows)[:300])
+
+    def trend(self, x: np.ndarray) -> np.ndarray:
+        return (self._full.predict(x) + self._bare.predict(x[:, self._plain])) / 2
+
+    def _find_residuals(self, rows: np.ndarray) -> None:
+        """Only of the training cells that are asked for: most are no neighbour of a held-out block."""
+        rows = np.unique(rows[np.isnan(self._residuals[rows])])
+        if len(rows):
+            trend = self.trend(self._x[rows])
+            self._residuals[rows] = (self._y[rows] - trend) / self._spread(trend)
 
     def _spread(self, trend: np.ndarray) -> np.ndarray:
         """Errors are small where the trees expect no fishing, so a hot spot doesn't bleed into such water."""
@@ -72,6 +97,7 @@ class _Segment:
 
     def _best_nugget(self, rows: np.ndarray) -> float:
         apart, near = (found[:, 1:] for found in self._neighbours(self._points[rows]))
+        self._find_residuals(np.append(near, rows))
         points = self._points[near]
         among = np.exp(-np.linalg.norm(points[:, :, None] - points[:, None], axis=-1))
 
@@ -85,6 +111,7 @@ class _Segment:
         """A tile of cells shares all their neighbours, so that the middle of a gap hears from each of its sides."""
         points, residuals = self._place(inputs), np.zeros(len(inputs.x))
         near = self._neighbours(points)[1]
+        self._find_residuals(near)
         east, north = np.floor(inputs.place_nm / (_TILE_CELLS * inputs.cell_nm)).T
         for tile in pd.Series(east).groupby([east, north]).indices.values():
             for rows in np.array_split(tile, len(tile) // 400 + 1):
@@ -92,5 +119,5 @@ class _Segment:
                 among = np.exp(-cdist(self._points[known], self._points[known])) + self.nugget * np.eye(len(known))
                 weights = solve(among, self._residuals[known], assume_a="pos", check_finite=False)
                 residuals[rows] = np.exp(-cdist(points[rows], self._points[known])) @ weights
-        trend = self.trees.predict(inputs.x)
+        trend = self.trend(inputs.x)
         return np.clip(trend + self._spread(trend) * residuals, 0, self._most)

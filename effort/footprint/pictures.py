@@ -15,20 +15,20 @@ from darkwake.maps.grid import Grid
 _INPUTS_SHOWN = 8
 
 
-def draw_footprint(grid: Grid, layers: Mapping[str, np.ndarray], extrapolated: np.ndarray) -> Figure:
+def draw_footprint(grid: Grid, layers: Mapping[str, np.ndarray], extrapolated: Mapping[str, np.ndarray]) -> Figure:
     """A map for each segment, hatched where the model extrapolates."""
     scale = log_scale(*layers.values())
     faint = scale.vmin or 0.0
     shown = {name: np.where(layer >= faint, layer, np.nan) for name, layer in layers.items()}
-    title = "Predicted effort" + "\n(hatched: beyond the training range)" * bool(extrapolated.any())
+    title = "Predicted effort" + "\n(hatched: beyond the training range)" * any(map(np.any, extrapolated.values()))
     figure = heat_map(grid, shown, title=title, label="effort in a cell", scale=scale)
-    if extrapolated.any():
-        marked = np.pad(np.kron(extrapolated, np.ones((2, 2))), 1)
-        lon, lat = (
-            edge + (np.arange(count) - 0.5) * grid.cell_deg / 2
-            for edge, count in zip((grid.west, grid.south), marked.shape[::-1], strict=True)
-        )
-        for ax in figure.axes[: len(layers)]:
+    lon, lat = (
+        edge + (np.arange(2 * count + 2) - 0.5) * grid.cell_deg / 2
+        for edge, count in ((grid.west, grid.columns), (grid.south, grid.rows))
+    )
+    for ax, cells in zip(figure.axes, extrapolated.values(), strict=False):
+        if cells.any():
+            marked = np.pad(np.kron(cells, np.ones((2, 2))), 1)
             hatching = ax.contourf(lon, lat, marked, [0.5, 1.5], colors="none", hatches=["////"], zorder=1.5)
             hatching.set(hatchcolor="#2b7bba", hatch_linewidth=0.5)
     return figure

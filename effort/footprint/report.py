@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from darkwake.effort.covariates import describe
+from darkwake.effort.footprint.harbours import names_segment
 from darkwake.effort.footprint.pictures import draw_footprint, draw_validation
 from darkwake.effort.footprint.predicting import Footprint
 from darkwake.effort.layers import write_geotiff
@@ -33,7 +34,7 @@ def save_footprint(footprint: Footprint, out: StrPath, *, overwrite: bool = Fals
     lon, lat = predicted["lon"].to_numpy(), predicted["lat"].to_numpy()
     grid = lattice.grid_over(lon, lat)
     layers = {name: lattice.layer(lon, lat, predicted[name].to_numpy(), grid) for name in footprint.segments}
-    extrapolated = lattice.layer(lon, lat, predicted["extrapolated"].to_numpy(), grid) > 0
+    extrapolated = {name: lattice.layer(lon, lat, _beyond(footprint, name), grid) > 0 for name in footprint.segments}
     effort = predicted.columns.drop(["lon", "lat", "extrapolated", "outside"])
     with new_folder(out, overwrite=overwrite) as folder:
         write_csv(predicted.astype(dict.fromkeys(effort, np.float32)), folder / "predicted.csv")
@@ -42,6 +43,14 @@ def save_footprint(footprint: Footprint, out: StrPath, *, overwrite: bool = Fals
         draw_footprint(grid, layers, extrapolated).savefig(folder / "footprint.png")
         draw_validation(footprint).savefig(folder / "validation.png")
         _write_report(footprint, folder)
+
+
+def _beyond(footprint: Footprint, segment: str) -> np.ndarray:
+    """Where one segment's map extrapolates: the size of another segment's fleet is no reason."""
+    others = [name for name in footprint.segments if name != segment]
+    reasons = footprint.predicted["outside"].str.split("; ").explode()
+    theirs = [why for why in reasons.unique() if any(names_segment(name, why.removeprefix("fi_")) for name in others)]
+    return (~reasons.isin(["", *theirs])).groupby(level=0).any().to_numpy()
 
 
 def summary(footprint: Footprint) -> str:

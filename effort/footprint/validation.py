@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from darkwake.detectors.folds import grouped_folds, splits
-from darkwake.effort.footprint.inputs import Inputs
+from darkwake.effort.footprint.inputs import CONTRAST, Inputs
 from darkwake.effort.footprint.settings import FootprintSettings
 from darkwake.effort.lattice import unwrapped
 from darkwake.effort.trees import Trees, explained
@@ -17,7 +17,7 @@ from darkwake.effort.trees import Trees, explained
 LEVELS = (0.1, 0.2, 0.3, 0.4, 0.5)
 """An input is moved up and down by these shares of its range."""
 KAPPA_CLASSES = 5
-_PERTURBED_ROWS = 600
+_PERTURBED_ROWS = 400
 
 
 class Model(Protocol):
@@ -108,6 +108,7 @@ def _sensitivity(model: Model, inputs: Inputs, errors: np.ndarray, spans: np.nda
         after = model.respond(x, links).reshape(len(LEVELS), 2, *before.shape)
         return ((errors + after - before) ** 2 - errors**2).mean(axis=(1, 2))
 
+    spans = spans * (inputs.role != CONTRAST)
     moved = (x + step * spans * (inputs.covariate_of == number) for number in range(len(inputs.names)))
     rises = [rise(each, model.links(each)) for each in moved]
     rises += [rise(x, np.tile(links, (len(moves), 1)) + step * one) for one in np.eye(links.shape[1])]
