@@ -8,18 +8,17 @@ from typing import Any, Protocol
 import numpy as np
 import pandas as pd
 
-from darkwake.detectors.gear.profile import WIDTH, Network, RunningGear, is_enough, profiles, tallies_of
+from darkwake.detectors.gear.network import Network
+from darkwake.detectors.gear.profile import WIDTH, RunningGear, is_enough, profiles, tallies_of
 from darkwake.detectors.gear.runs import ratio
 from darkwake.detectors.gear.settings import UNKNOWN, Method, TripRules
-from darkwake.detectors.gear.trips import PASSAGE, SHORT, STILL, find_pieces
+from darkwake.detectors.gear.trips import PASSAGE, SELDOM, SHORT, SPARSE, STILL, find_pieces
 from darkwake.detectors.model_files import open_model, write_model
 from darkwake.tracks.batch import TrackBatch, to_timestamps
 
 FORMAT_VERSION = 1
 BUNDLED_GEAR = Path(__file__).parent / "data" / "gear.model"
 UNSURE = "no gear is likely enough"
-SPARSE = 3.0
-"""A piece that was heard this many times less often than the model's period is judged by its profile."""
 
 
 class Classifier(Protocol):
@@ -87,9 +86,7 @@ class GearModel:
 
     def name(self, chances: np.ndarray) -> np.ndarray:
         """The gear for each row of probabilities: "unknown" where they are NaN, level or not high enough."""
-        best = chances.max(axis=1)
-        sure = (best >= self.unsure_below) & (best > chances.min(axis=1))
-        return np.array([*self.classes, UNKNOWN], object)[np.where(sure, chances.argmax(axis=1), -1)]
+        return np.array([*self.classes, UNKNOWN], object)[verdicts(chances, self.unsure_below)]
 
     def judge(self, batch: TrackBatch, pieces: pd.DataFrame, features: Any = None) -> tuple[np.ndarray, np.ndarray]:
         """Each piece's probabilities, and the cause where they are NaN. `features` are those of the pieces that are
@@ -115,7 +112,8 @@ class GearModel:
         note = np.full(len(ids), SHORT, object)
         note[spell_owner[spells["cause"] == STILL]] = STILL
         note[spell_owner[spells["cause"] != STILL]] = SHORT
-        note[owner[cause == PASSAGE]] = PASSAGE
+        for weightier in (SELDOM, PASSAGE):
+            note[owner[cause == weightier]] = weightier
         hours = np.bincount(spell_owner, spells["hours"], len(ids))
         return self._table(ids, pooled(chances, used["hours"].to_numpy(), owner, len(ids)), hours, note)
 
@@ -130,6 +128,12 @@ class GearModel:
         about = {name: getattr(self, name) for name in ("classes", "method", "period_s", "unsure_below", "card")}
         members = {"profile.safetensors": self.network.pack(), **(self.classifier.members() if self.classifier else {})}
         write_model(path, "gear", FORMAT_VERSION, about | {"rules": asdict(self.rules)}, members, overwrite=overwrite)
+
+
+def verdicts(chances: np.ndarray, unsure_below: float) -> np.ndarray:
+    """The number of each row's likeliest class, or one past the last for "unknown"."""
+    best = chances.max(axis=1)
+    return np.where((best >= unsure_below) & (best > chances.min(axis=1)), chances.argmax(axis=1), chances.shape[1])
 
 
 def pooled(chances: np.ndarray, hours: np.ndarray, owner: np.ndarray, count: int) -> np.ndarray:
@@ -159,6 +163,6 @@ def _load_classifier(method: Method, members: dict[str, bytes], classes: int) ->
         from darkwake.detectors.gear.paper import PaperClassifier
 
         return PaperClassifier.unpack(members, method, classes)
-    from darkwake.detectors.gear.boosting import MovementClassifier
+    from darkwake.detectors.gear.ensemble import MovementClassifier
 
     return MovementClassifier.unpack(members, classes)

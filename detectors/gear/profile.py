@@ -1,18 +1,17 @@
-"""A boat's speed profile, which grows one report at a time, and the small network that reads the gear from it.
+"""A boat's speed profile, which grows one report at a time, and the gear of boats that are still at sea.
 
 The profile holds the hours spent at each speed, and how many of them were steady, straight or sustained. It needs no
 position and only the past, so the same code judges a finished track and a boat that is still at sea.
 """
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numba import njit
 
+from darkwake.detectors.gear.network import Network
 from darkwake.detectors.gear.settings import FISHING_KN, LONGEST_STEP_S, STILL_KN, TripRules
-from darkwake.detectors.model_files import pack_arrays, unpack_arrays
 from darkwake.maps.geodesy import bearing_deg, distance_nm
 from darkwake.tracks.batch import TrackBatch
 
@@ -30,7 +29,6 @@ TALLY = np.dtype(
 )
 """The last report counted, the recent changes of speed, and the totals under way."""
 _ENOUGH_H = 72.0
-_HIDDEN = 32
 
 
 def new_tallies(count: int) -> np.ndarray:
@@ -125,55 +123,6 @@ def profile_examples(
     tallies = tallies_of(batch, first, first + length, step_s, random.lognormal(0, 0.08, count))
     enough = is_enough(tallies, rules)
     return profiles(tallies[enough]), piece[enough]
-
-
-@dataclass(frozen=True, eq=False)
-class Network:
-    """One hidden layer of rectified units, and a softmax."""
-
-    hidden: np.ndarray
-    hidden_bias: np.ndarray
-    out: np.ndarray
-    out_bias: np.ndarray
-
-    @classmethod
-    def fit(
-        cls,
-        inputs: np.ndarray,
-        label: np.ndarray,
-        weights: np.ndarray,
-        seed: int,
-        hidden: int = _HIDDEN,
-        decay: float = 0.3,
-    ) -> "Network":
-        from sklearn.neural_network import MLPClassifier
-
-        size = int(np.clip(len(label) // 20, 1, 256))
-        network = MLPClassifier(
-            (hidden,),
-            alpha=decay * size / 256,
-            batch_size=size,
-            learning_rate_init=3e-3,
-            random_state=np.random.RandomState(seed),
-        )
-        for _ in range(15):
-            network.partial_fit(inputs, label, weights / weights.mean(), np.arange(label.max() + 1))
-        (first, out), (first_bias, out_bias) = network.coefs_, network.intercepts_
-        if out.shape[1] == 1:
-            out, out_bias = np.hstack([-out, out]) / 2, np.hstack([-out_bias, out_bias]) / 2
-        return cls(first, first_bias, out, out_bias)
-
-    def probabilities(self, inputs: np.ndarray) -> np.ndarray:
-        scores = (np.maximum(inputs @ self.hidden + self.hidden_bias, 0) @ self.out + self.out_bias).T.copy()
-        odds = np.exp(scores - scores.max(axis=0))
-        return (odds / odds.sum(axis=0)).T
-
-    def pack(self) -> bytes:
-        return pack_arrays(vars(self))
-
-    @classmethod
-    def unpack(cls, member: bytes) -> "Network":
-        return cls(**unpack_arrays(member))
 
 
 class RunningGear:

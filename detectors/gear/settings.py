@@ -32,11 +32,6 @@ class Method(StrEnum):
         return self not in (Method.movement, Method.profile)
 
 
-class FoldBy(StrEnum):
-    vessel = "vessel"
-    area = "area"
-
-
 class By(StrEnum):
     vessel = "vessel"
     trip = "trip"
@@ -80,12 +75,11 @@ class GearSettings(Strict):
     """Tracks are resampled to this period. By default it is the usual one of the training tracks."""
     unsure_below: float = 0.0
     """The gear is "unknown" unless its probability reaches this."""
-    folds: int = 5
-    """Of the validation; 0 skips it."""
-    fold_by: FoldBy = FoldBy.vessel
-    block_deg: float = 1.0
-    """The side of an area, for folds by area."""
-    trees: int = 200
+    folds: int | None = None
+    """Of the validation: 5, or one for each vessel if there are fewer. 0 skips it."""
+    area_deg: float | None = None
+    """Make folds of squares this wide, and not of vessels."""
+    trees: int = 250
     """Boosting rounds of the default method."""
     tune: bool = False
     """Search the paper's grids for its RF, SVM or MLP, and not just take its best values."""
@@ -95,10 +89,20 @@ class GearSettings(Strict):
     """The most passes of the BiGRU over its trips."""
     seed: int = 0
 
+    @property
+    def groups(self) -> str:
+        """What the folds are made of."""
+        return "vessels" if self.area_deg is None else "areas"
+
     def __post_init__(self) -> None:
-        self.require(self.folds == 0 or self.folds >= 2, "folds must be at least 2, or 0 for no validation")
+        self.require(self.method in list(Method), f"method must be one of {', '.join(Method)}")
+        object.__setattr__(self, "method", Method(self.method))
+        self.require(not self.folds or self.folds >= 2, "folds must be at least 2, or 0 for no validation")
+        self.require(self.area_deg is None or 0.01 <= self.area_deg <= 180, "area_deg must be from 0.01 to 180")
         self.require(self.period_min is None or 1 <= self.period_min <= 180, "period_min must be from 1 to 180")
         self.require(0 <= self.unsure_below <= 1, "unsure_below must be from 0 to 1")
         self.require(min(self.trees, self.epochs) >= 1, "trees and epochs must be at least 1")
         self.require(self.per_class is None or self.per_class >= 5, "per_class must be at least 5")
+        paper_only = self.strict or self.tune or self.per_class is not None
+        self.require(self.method.from_paper or not paper_only, "strict, tune and per_class need a method of the paper")
         self.require(0 <= self.seed < 2**31, "seed must be from 0 to 2,147,483,647")

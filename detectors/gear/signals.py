@@ -25,8 +25,6 @@ class Signals:
     course_deg: np.ndarray
     heard: np.ndarray
     """False within a silence, where the samples are only a straight line."""
-    solar_h: np.ndarray
-    """The hour by the sun, from 0 up to 24."""
 
     @property
     def pressure(self) -> np.ndarray:
@@ -55,6 +53,5 @@ def _resampled(batch: TrackBatch, pieces: pd.DataFrame, period_s: float) -> Sign
     speed_kn = batch.speed_kn[nearest]
     if np.isnan(speed_kn).any():
         speed_kn = np.where(np.isnan(speed_kn), np.hypot(runs.step(x), runs.step(y)) * 3600 / period_s, speed_kn)
-    hour = (runs.spread(start_s % 86400) + runs.place * period_s) / 3600 + batch.lon[nearest] / 15
     heard = (length * period_s <= LONGEST_STEP_S) | (share == 0)
-    return Signals(runs, period_s, x, y, speed_kn, batch.course_deg[nearest], heard, hour - 24 * np.floor(hour / 24))
+    return Signals(runs, period_s, x, y, speed_kn, batch.course_deg[nearest], heard)

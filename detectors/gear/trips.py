@@ -14,7 +14,10 @@ from darkwake.tracks.batch import TrackBatch
 SPELL_S = 7 * 86400.0
 FINEST_S = 300.0
 """The paper's period. Reports that come more often add nothing."""
+SPARSE = 3.0
+"""A piece that was heard this many times less often than a model's period is judged by its profile."""
 STILL, SHORT, PASSAGE = "does not move", "too short to judge", "hardly at fishing speed"
+SELDOM = f"mostly heard over {LONGEST_STEP_S / 3600:.0f} h apart"
 _CHUNK_ROWS = 60_000
 
 
@@ -101,9 +104,11 @@ def _measured(
     hours = runs.sum(heard_s) / 3600
     east_nm, north_nm = plane_nm(batch.lon[rows], batch.lat[rows], runs)
     span_nm = np.hypot(runs.range(east_nm), runs.range(north_nm))
+    short = (hours < rules.shortest_h) | (runs.sum(heard_s > 0) + 1 < rules.fewest_positions)
     causes = {
         STILL: (span_nm < rules.least_span_nm) & (runs.counts > 1),
-        SHORT: (hours < rules.shortest_h) | (runs.sum(heard_s > 0) + 1 < rules.fewest_positions),
+        SELDOM: short & (runs.sum(step_s > LONGEST_STEP_S) > runs.counts / 2),
+        SHORT: short,
         PASSAGE: runs.sum(heard_s * (speed_kn < FISHING_KN)) / 3600 < rules.least_fishing_share * hours,
     }
     return pieces.assign(
