@@ -1,7 +1,7 @@
 """The paper's classifier: LightGBM, tuned over its nine ranges."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from typing import Any
 
 import lightgbm
@@ -31,6 +31,8 @@ RANGES: dict[str, tuple[Any, Any]] = {
     "num_leaves": (2, 1000),
 }
 """In LightGBM's names. The paper's gamma, its price for a leaf, is `min_gain_to_split`."""
+_FIRST_TRIAL = dict(zip(RANGES, (100, 0.1, 1000, 1.0, 0.001, 0.001, 1.0, 1.0, 31), strict=True))
+"""As near to LightGBM's defaults as the ranges go. On a few thousand labels, most of the rest grows no tree at all."""
 _FIXED = REPEATABLE | {"objective": "binary", "bagging_freq": 1, "feature_pre_filter": False}
 _INNER_FOLDS = 3
 _TUNING_ROWS = 30_000
@@ -68,6 +70,7 @@ def tune(
     folds = [(dataset(features[train], fishing[train]), features[test], fishing[test]) for train, test in drawn]
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     study = optuna.create_study(direction="maximize", sampler=sampler)
+    study.enqueue_trial(_FIRST_TRIAL)
 
     def fitness(trial: optuna.Trial) -> float:
         suggest: dict[type, Any] = {int: trial.suggest_int, float: trial.suggest_float}
