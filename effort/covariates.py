@@ -148,14 +148,23 @@ def as_numbers(values: pd.DataFrame, like: pd.DataFrame) -> pd.DataFrame:
         if is_number(known):
             columns[name] = values[name].astype(float)
         else:
-            columns |= {f"{name}={level}": (values[name] == level) * 1.0 for level in sorted(known.dropna().unique())}
+            levels = pd.Index(sorted(known.dropna().unique()))
+            codes = levels.get_indexer(values[name])
+            columns |= {f"{name}={level}": (codes == code) * 1.0 for code, level in enumerate(levels)}
     return pd.DataFrame(columns, index=values.index)
+
+
+def beside(ours: pd.DataFrame, theirs: pd.DataFrame) -> pd.DataFrame:
+    """Our columns and then the user's, which are marked where they have the name of one of ours."""
+    return ours.join(theirs.rename(columns={name: f"{name} (yours)" for name in ours}))
 
 
 def scaled(values: pd.DataFrame, like: pd.DataFrame) -> np.ndarray:
     """Numbers on the scale where those of `like` run from 0 to 1, with its median in each gap."""
-    low, span = like.min(), like.max() - like.min()
-    return ((values.fillna(like.median()) - low) / span.where(span > 0)).fillna(0).to_numpy(np.float32)
+    x, low, high = values.to_numpy(float, copy=True), like.min().to_numpy(float), like.max().to_numpy(float)
+    for column in np.flatnonzero(np.isnan(x).any(axis=0)):
+        x[np.isnan(x[:, column]), column] = like.iloc[:, column].median()
+    return np.nan_to_num((x - low) / np.where(high > low, high - low, np.nan)).astype(np.float32)
 
 
 def describe(used: Sequence[str], left_out: Mapping[str, str]) -> list[str]:

@@ -48,6 +48,8 @@ def read_cells(
         raise InputError(f"Give --target from 1 to {MOST_TARGETS} columns of effort.")
     if unused := [name for name in layers.effort if name not in targets]:
         raise InputError(f"--effort {unused[0]}=... is no target. Name it in --target too.")
+    if clash := {"lon", "lat", *targets} & set(layers.rasters):
+        raise InputError(f"--layer {min(clash)}=... has the name of a target or a position. Give it another.")
     files = dict(layers.effort)
     if not isinstance(table, pd.DataFrame) and Source(Path(table)).kind in RASTER_KINDS:
         files.setdefault(targets[0], table)

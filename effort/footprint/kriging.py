@@ -9,7 +9,7 @@ from scipy.spatial.distance import cdist
 from darkwake.effort.footprint.inputs import PLAIN, Inputs
 from darkwake.effort.trees import Trees
 
-RANGE_CELLS = 7.0
+RANGE_CELLS = 4.0
 """Residuals this many cells apart are correlated by 1/e."""
 NUGGETS = (0.1, 0.4, 1.5, 6.0, 50.0)
 """The variance of a cell's own noise, over that which it shares. The one that best predicts left-out cells is used."""
@@ -18,6 +18,8 @@ _ROUNDS = 150
 _MOST_ROWS = 30_000
 _QUIET_CELLS, _QUIET_SHARE = 3, 0.2
 _LIKENESS_COVARIATES = 5
+_UNLIKE_COVARIATES, _UNLIKE_TREND = 3.0, 0.6
+"""In ranges: how far apart the covariates' extremes put two cells, and a standard deviation of the trees' value."""
 _NEIGHBOURS = 16
 _TILE_CELLS = 10
 
@@ -58,46 +60,40 @@ class _Segment:
             Trees(columns, y[rows], _ROUNDS, weight=weight, seed=seed, feature_fraction=share, **_TREES)
             for columns, share in ((x, 0.3), (x[:, self._plain], 0.4))
         )
-        self._x, self._y = inputs.x, y
-        self._floor, self._most = 0.07 * y.std() + 1e-9, y.max()
+        self._std, self._most = y.std() + 1e-9, y.max()
 
-        # Cells are neighbours if they are near, and alike in the covariates that the trees found to matter.
+        # Cells are neighbours if they are near, and alike in the trees' value and the covariates that matter most.
         gains = pd.Series(self._full.gains()).groupby(inputs.covariate_of).sum().drop(-1)
         gains = gains[gains > 0].nlargest(_LIKENESS_COVARIATES)
-        self._weights = 2 * np.sqrt(gains / gains.sum())
+        self._weights = _UNLIKE_COVARIATES * np.sqrt(gains / gains.sum())
         self._sorted = {column: np.sort(inputs.x[:, column]) for column in gains.index}
-        self._points = self._place(inputs)
+        trend = self.trend(inputs.x)
+        self._points = self._place(inputs, trend)
         self._tree = KDTree(self._points, balanced_tree=False)
-        self._residuals = np.full(len(y), np.nan)
+        self._residuals = (y - trend) / self._spread(trend)
         self.nugget = self._best_nugget(chance.permutation(rows)[:300])
 
     def trend(self, x: np.ndarray) -> np.ndarray:
         return (self._full.predict(x) + self._bare.predict(x[:, self._plain])) / 2
 
-    def _find_residuals(self, rows: np.ndarray) -> None:
-        """Only of the training cells that are asked for: most are no neighbour of a held-out block."""
-        rows = np.unique(rows[np.isnan(self._residuals[rows])])
-        if len(rows):
-            trend = self.trend(self._x[rows])
-            self._residuals[rows] = (self._y[rows] - trend) / self._spread(trend)
-
     def _spread(self, trend: np.ndarray) -> np.ndarray:
         """Errors are small where the trees expect no fishing, so a hot spot doesn't bleed into such water."""
-        return np.sqrt(np.maximum(trend, 0) + self._floor)
+        return np.sqrt(np.maximum(trend, 0) + 0.07 * self._std)
 
-    def _place(self, inputs: Inputs) -> np.ndarray:
+    def _place(self, inputs: Inputs, trend: np.ndarray) -> np.ndarray:
         ranks = [
             np.searchsorted(known, inputs.x[:, column]) / len(known) * self._weights[column]
             for column, known in self._sorted.items()
         ]
-        return np.column_stack([inputs.place_nm / (RANGE_CELLS * inputs.cell_nm), *ranks])
+        return np.column_stack(
+            [inputs.place_nm / (RANGE_CELLS * inputs.cell_nm), _UNLIKE_TREND * trend / self._std, *ranks]
+        )
 
     def _neighbours(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return self._tree.query(points, range(1, min(_NEIGHBOURS, self._tree.n) + 1))
 
     def _best_nugget(self, rows: np.ndarray) -> float:
         apart, near = (found[:, 1:] for found in self._neighbours(self._points[rows]))
-        self._find_residuals(np.append(near, rows))
         points = self._points[near]
         among = np.exp(-np.linalg.norm(points[:, :, None] - points[:, None], axis=-1))
 
@@ -109,9 +105,9 @@ class _Segment:
 
     def predict(self, inputs: Inputs) -> np.ndarray:
         """A tile of cells shares all their neighbours, so that the middle of a gap hears from each of its sides."""
-        points, residuals = self._place(inputs), np.zeros(len(inputs.x))
+        trend = self.trend(inputs.x)
+        points, residuals = self._place(inputs, trend), np.zeros(len(inputs.x))
         near = self._neighbours(points)[1]
-        self._find_residuals(near)
         east, north = np.floor(inputs.place_nm / (_TILE_CELLS * inputs.cell_nm)).T
         for tile in pd.Series(east).groupby([east, north]).indices.values():
             for rows in np.array_split(tile, len(tile) // 400 + 1):
@@ -119,5 +115,4 @@ class _Segment:
                 among = np.exp(-cdist(self._points[known], self._points[known])) + self.nugget * np.eye(len(known))
                 weights = solve(among, self._residuals[known], assume_a="pos", check_finite=False)
                 residuals[rows] = np.exp(-cdist(points[rows], self._points[known])) @ weights
-        trend = self.trend(inputs.x)
         return np.clip(trend + self._spread(trend) * residuals, 0, self._most)

@@ -5,18 +5,22 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
+import shapely
 
-from darkwake.effort.covariates import as_numbers, is_number
+from darkwake.effort.covariates import as_numbers, beside, is_number
 from darkwake.effort.forecast.environment import Layer, read_environment
 from darkwake.effort.forecast.logbooks import Logbooks
 from darkwake.effort.lattice import regular_lattice, unwrapped
 from darkwake.files import InputError
+from darkwake.maps.geodesy import wrap_deg
 from darkwake.maps.sources import StrPath
+from darkwake.maps.world import world_land
 
 LEAST_ROWS = 30
 _SIZES_DEG = (0.5, 0.25, 0.1, 0.05)
 _ENOUGH_CELLS = 150
 _CAP = 0.995
+_COAST_ERROR_DEG = 0.1
 
 
 @dataclass(frozen=True)
@@ -59,7 +63,7 @@ class Catches:
             angle = self.table["month"] * np.pi / 6
             own |= {"month sine": np.sin(angle), "month cosine": np.cos(angle)}
         theirs = as_numbers(self.covariates, like.covariates.drop(columns=without or []))
-        return pd.DataFrame(own).join(theirs, rsuffix=" (covariate)")
+        return beside(pd.DataFrame(own), theirs)
 
 
 @dataclass(frozen=True)
@@ -71,6 +75,8 @@ class Gridded:
     cell_deg: float
     layers: dict[str, Layer]
     """At the cells' centres, in the order of their first rows."""
+    inland: np.ndarray
+    """Whether each row's cell lies wholly on land."""
     notes: list[str]
 
 
@@ -107,7 +113,18 @@ def grid_catches(logbooks: Logbooks, cell_deg: float | None, layers: Mapping[str
     row_of[used] = row
     by = ", ".join(["cell", *(name for name in ("year", "month") if name in table), *fleets])
     notes.append(f"{len(records):,} records make {len(table):,} rows by {by}, in cells of {size:g} degrees.")
-    return Gridded(catches, row_of, size, at_centres, notes)
+    inland = _inland(table["lon"].to_numpy(), table["lat"].to_numpy(), size)
+    if inland.any():
+        notes.append(f"{table['records'][inland].sum():,} records are in cells on land, which are not forecast.")
+    return Gridded(catches, row_of, size, at_centres, inland, notes)
+
+
+def _inland(lon: np.ndarray, lat: np.ndarray, size: float) -> np.ndarray:
+    """None are if a fifth seem so: then the water is a lake or a river, which the bundled land doesn't show."""
+    cell, centres = pd.factorize(wrap_deg(lon) + 1j * lat)
+    x, y, half = centres.real, centres.imag, size / 2 + _COAST_ERROR_DEG
+    inland = shapely.contains(world_land(), shapely.box(x - half, y - half, x + half, y + half))[cell]
+    return inland & (inland.mean() < 0.2)
 
 
 def _cells(

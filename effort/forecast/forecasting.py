@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from darkwake.effort.covariates import gaps_note, scaled
+from darkwake.effort.covariates import beside, gaps_note, scaled
 from darkwake.effort.forecast.catches import Catches, grid_catches, period_of, split_in_time
 from darkwake.effort.forecast.classes import CLASSIFIERS, class_cuts, clear_gain, find_noise, measures, noise_table
 from darkwake.effort.forecast.logbooks import read_logbooks
@@ -137,10 +137,10 @@ def forecast_catch(
         predicted=predicted.assign(cpue=cpue, p_catch=chance, cpue_class=classes, past_rows=seen),
         unit=books.unit,
         cell_deg=gridded.cell_deg,
-        gridded=_placed(catches.table)
-        .assign(cpue_class=lesson.labels, suspect=lesson.noise.suspect)
-        .join(catches.covariates, rsuffix=" (yours)"),
-        suspects=list_suspects(books, gridded.row_of, lesson.labels, lesson.noise, cuts),
+        gridded=beside(
+            _placed(catches.table).assign(cpue_class=lesson.labels, suspect=lesson.noise.suspect), catches.covariates
+        ),
+        suspects=list_suspects(books, gridded, lesson.labels, lesson.noise, cuts),
         cuts=cuts,
         periods={"training": period_of(training), "validation": period_of(validation), "test": period_of(test)},
         rate_scores=pd.DataFrame([{"model": name} | rate_measures(test.cpue, *both) for name, both in rates.items()]),

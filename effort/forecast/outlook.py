@@ -12,13 +12,14 @@ _MOST_FLEETS = 6
 
 
 def coming_year(gridded: Gridded) -> tuple[Catches, np.ndarray]:
-    """Every cell that was ever fished, in each such calendar month of the next twelve, and its past rows' number.
+    """Every cell of sea that was ever fished, in each month of the next twelve that ever was, and its past rows.
 
     A covariate is its mean there in that month, or else in any; a dated layer gives its own value.
     """
     catches = gridded.catches
     past, last = catches.table, catches.table.iloc[-1]
-    rows = past[["lon", "lat"]].drop_duplicates().reset_index(drop=True).reset_index(names="place")
+    rows = past[["lon", "lat"]].drop_duplicates()
+    rows = rows.assign(place=range(len(rows)))[~gridded.inland[rows.index]].reset_index(drop=True)
     rows, keys = rows.assign(year=int(last["year"]) + 1), ["lon", "lat"]
     if "month" in past:
         rows, keys = rows.merge(past[["month"]].drop_duplicates(), how="cross"), [*keys, "month"]
