@@ -50,7 +50,9 @@ def batched_timer(world, scripted=False):
 
 def medians(timers, rounds):
     """Rounds alternate between the timers, and the first warms up."""
-    return dict(zip(timers, np.median([[run() for run in timers.values()] for _ in range(rounds + 1)][1:], 0), strict=True))
+    return dict(
+        zip(timers, np.median([[run() for run in timers.values()] for _ in range(rounds + 1)][1:], 0), strict=True)
+    )
 
 
 def against_peer(chart, counts, rounds):
@@ -60,7 +62,9 @@ def against_peer(chart, counts, rounds):
     timers = {
         "simple_tag": parallel_timer(peer, 4000 // agents**2 + 10),
         "Parallel API": parallel_timer(patrol_v0.parallel_env(chart, **counts), 384),
-        "Parallel API, three observers": parallel_timer(patrol_v0.parallel_env(chart, observers=observers, **counts), 96),
+        "Parallel API, three observers": parallel_timer(
+            patrol_v0.parallel_env(chart, observers=observers, **counts), 96
+        ),
         f"{worlds} worlds, random actions": batched_timer(PatrolWorld(chart, None, worlds, **counts)),
         f"{worlds} worlds, scripted boats": batched_timer(PatrolWorld(chart, None, worlds, **counts), scripted=True),
         f"{worlds} worlds, three observers": batched_timer(PatrolWorld(chart, None, worlds, None, observers, **counts)),

@@ -1,6 +1,7 @@
 """One role's SAC, learning in spells against whoever it is given."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,20 +18,45 @@ from darkwake.agents.training import sac_on
 from darkwake.envs.patrol import ROLES, PatrolSettings
 from darkwake.envs.patrol.pilots import SCRIPTED, Pilot
 from darkwake.envs.patrol.sb3 import PatrolVecEnv
+from darkwake.envs.patrol.settings import CATCH, POACHING
 from darkwake.files import InputError
 from darkwake.maps import Chart
 
 _GUIDE_NOISE = 0.25
-_GUIDED_UPDATES = 1500
+_GUIDED_SHARE = 0.3
+_PATROL_LOOKAHEAD = 6
+"""The steps of reward in each of a patrol's targets. One step of a chase or a watch makes too little difference."""
 
 
 class _Practice(PatrolVecEnv):
-    """A rogue learns where to fish as it learns how to: every half episode, its grounds are weighed afresh."""
+    """A rogue learns where to fish as it learns how to: every half episode, its grounds are weighed afresh.
+
+    An `aided` patrol is paid for the catch that it denies, in place of its share of all poaching, which is mostly noise.
+    """
 
     haunts: Haunts | None = None
+    aided = False
     _steps = 0
 
+    def _denied(self) -> np.ndarray:
+        """(worlds, patrols): what the rogues around each patrol could have caught in the step, and did not."""
+        world, step, rogues = self.world, self.last_step, self.world.roles["rogue"]
+        assert step is not None
+        boats, duties, patrols = world.fleets.boats, world.fleets.duties[:, rogues], world.roles["patrol"]
+        could = world.patches["richness"][duties["patch"]] * np.take_along_axis(world.fleets.stocks, duties["patch"], 1)
+        denied = (could * world.settings.step_h - step.terms[:, rogues, CATCH]) * duties["alarm"] * ~duties["absent"]
+        lon, lat = boats["lon"][:, : world.agents], boats["lat"][:, : world.agents]
+        apart = np.hypot(lon[:, patrols, None] - lon[:, None, rogues], lat[:, patrols, None] - lat[:, None, rogues])
+        nearest = apart.argmin(axis=1)[:, None] == np.arange(world.settings.patrols)[:, None]
+        return (nearest * denied[:, None]).sum(axis=2) * ~step.truncated[:, None]
+
     def step_wait(self) -> VecEnvStepReturn:
+        if self.role == "patrol" and self.aided:
+            observations, rewards, dones, infos = super().step_wait()
+            assert self.last_step is not None
+            shared = self.last_step.terms[:, self.world.roles["patrol"], POACHING]
+            aid = self.world.weights[POACHING] * (self._denied() - shared)
+            return observations, rewards + aid.ravel(), dones, infos
         if self.haunts is None:
             return super().step_wait()
         if self._steps % max(self.world.settings.steps // 2, 1) == 0:
@@ -65,11 +91,13 @@ class Learner:
         worlds = max(round(sac.envs / settings.counts[ROLES.index(role)]), 4)
         self.role, self.env = role, _Practice(role, worlds, chart=chart, settings=settings)
         self.sac = replace(sac, envs=self.env.num_envs, buffer_size=max(sac.buffer_size, self.env.num_envs))
+        self.env.aided = sac.shaping
         self.env.haunts = Haunts(self.env.world) if role == "rogue" else None
-        model = sac_on(self.env, self.sac, seed, kind=_GuidedSAC)
+        kind: Any = partial(_GuidedSAC, n_steps=_PATROL_LOOKAHEAD if role == "patrol" else 1)
+        model = sac_on(self.env, self.sac, seed, kind=kind)
         assert isinstance(model, _GuidedSAC)
         self.model, model.guide = model, SCRIPTED[role]
-        model.guided_steps = min(_GUIDED_UPDATES * self.sac.envs // sac.updates, sac.steps // 2)
+        model.guided_steps = round(_GUIDED_SHARE * sac.steps)
         # SB3 would let the rate fall within each spell, and not over all of them.
         rate = self.model.lr_schedule
         self.model.lr_schedule = lambda _: rate(max(1 - self.model.num_timesteps / sac.steps, 0.0))

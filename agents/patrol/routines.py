@@ -39,17 +39,17 @@ class Routine(Strict):
 
 ROUTINES = {
     "random": Routine(),
-    "border-sweep": Routine(focus=2, depth_nm=12, draws=6),
-    "effort-weighted": Routine(focus=4, draws=2),
-    "last-gap": Routine(focus=4, draws=2, patrol=ScriptedPatrol(gap_nm=40)),
+    "border-sweep": Routine(focus=8, depth_nm=7),
+    "effort-weighted": Routine(focus=4),
+    "last-gap": Routine(focus=4, patrol=ScriptedPatrol(gap_nm=40)),
 }
 """Where tuning starts, and what is used without it."""
 
-_CHASING = {"throttle": (0.0, 0.7, 1.0), "suspicion": (0.2, 0.4, 0.7), "chase_nm": (12.0, 30.0)}
-_STATIONS = {"focus": (1.0, 2.0, 4.0, 8.0), "draws": (1, 2, 6, 16)}
+_CHASING = {"standoff_nm": (0.0, 4.0, 10.0), "throttle": (0.5, 1.0), "suspicion": (0.2, 0.4), "chase_nm": (12.0, 30.0)}
+_STATIONS = {"focus": (2.0, 4.0, 8.0, 16.0), "draws": (1, 2, 6)}
 CHOICES: dict[str, dict[str, tuple[float, ...]]] = {
     "random": _CHASING,
-    "border-sweep": {"depth_nm": (4.0, 7.0, 12.0, 25.0), **_STATIONS, **_CHASING},
+    "border-sweep": {"depth_nm": (4.0, 7.0, 12.0), **_STATIONS, **_CHASING},
     "effort-weighted": {**_STATIONS, **_CHASING},
     "last-gap": {"gap_nm": (20.0, 40.0, 60.0), "gap_h": (0.0, 3.0), **_STATIONS, **_CHASING},
 }

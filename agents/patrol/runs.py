@@ -40,6 +40,8 @@ _SAC = SacSettings(
     entropy_weight=0.01,
     target_entropy=-4.0,
 )
+PATROL_SAC = replace(_SAC, steps=96_000, envs=192, gamma=0.95, shaping=True)
+ROGUE_SAC, LAWFUL_SAC, RESPONSE_SAC = (replace(_SAC, steps=steps) for steps in (153_600, 384_000, 768_000))
 
 
 @dataclass(frozen=True)
@@ -50,12 +52,12 @@ class PatrolRecipe(Strict):
     opponents: int = 4
     """How many from the pool a learner meets in a round: the latest, and others drawn at random."""
     env: PatrolSettings = field(default_factory=PatrolSettings)
-    patrol_sac: SacSettings = replace(_SAC, steps=96_000, envs=192)
-    """Its `steps` are those of one round, as are the rogue's."""
-    rogue_sac: SacSettings = replace(_SAC, steps=153_600)
-    lawful_sac: SacSettings = replace(_SAC, steps=384_000)
+    patrol_sac: SacSettings = PATROL_SAC
+    """Its `steps` are those of one round, as are the rogue's. `shaping` pays it for the catch that it denies."""
+    rogue_sac: SacSettings = ROGUE_SAC
+    lawful_sac: SacSettings = LAWFUL_SAC
     """Lawful boats learn once, before the first round."""
-    response_sac: SacSettings = replace(_SAC, steps=768_000)
+    response_sac: SacSettings = RESPONSE_SAC
     """For each fresh rogue of an evaluation."""
 
     def __post_init__(self) -> None:
@@ -64,8 +66,8 @@ class PatrolRecipe(Strict):
             1 <= self.rounds <= 1000 and 1 <= self.opponents <= 4, "use 1 to 1000 rounds, and 1 to 4 opponents"
         )
         self.require(min(self.env.patrols, self.env.rogues) >= 1, "self-play takes at least one patrol and one rogue")
-        plain = (sac.episode_steps is None and not sac.shaping and sac.position_gain == 1 for sac in self._sacs)
-        self.require(all(plain), "episode_steps, shaping and position_gain are not for the patrol game")
+        plain = (sac.episode_steps is None and sac.position_gain == 1 for sac in self._sacs)
+        self.require(all(plain), "episode_steps and position_gain are not for the patrol game")
 
     @property
     def _sacs(self) -> tuple[SacSettings, ...]:
@@ -92,7 +94,7 @@ class Player(NamedTuple):
     def tactics(self, chart: Chart) -> Tactics:
         places, about, _ = patches_of(chart)
         patches = chart.grid.at(places["patch"], self.haunts[:, 0], self.haunts[:, 1])
-        return Tactics(self.policy.act, np.bincount(patches, self.haunts[:, 2], len(about)))
+        return Tactics(self.policy.act, np.bincount(patches, self.haunts[:, 2], len(about)), draws=1)
 
 
 def save_players(players: Mapping[str, Player], path: Path) -> None:

@@ -16,8 +16,6 @@ from darkwake.envs.patrol.pilots import SCRIPTED
 
 _CURVE_SEED = 2**31
 _CURVE_BOATS = 640
-_USUAL_SHARE = 0.05
-"""Of a patrol's stations, those drawn by effort, wherever the rogues have been."""
 
 
 class _SelfPlay:
@@ -40,9 +38,9 @@ class _SelfPlay:
         return [self.latest(role), *(earlier[k].tactics(self.chart) for k in drawn)]
 
     def stations(self) -> np.ndarray:
-        """Fictitious play: patrols go where the rogues of all rounds have found that fishing pays."""
-        haunts = np.mean([player.haunts[:, 2] for player in self.past("rogue")], axis=0)
-        return (1 - _USUAL_SHARE) * haunts + _USUAL_SHARE * self.world.usual_liking("patrol")
+        """Fictitious play: patrols go where the rogues have found that fishing pays. Later rounds count for more."""
+        haunts = [player.haunts[:, 2] for player in self.past("rogue")]
+        return np.average(haunts, axis=0, weights=np.arange(len(haunts)) + 1)
 
     def learn(self, role: str, round_: int, share: float, curves: SummaryWriter) -> None:
         """One role's turn. Its checkpoint is saved before the pool, which is what says that the turn is done."""
@@ -52,7 +50,7 @@ class _SelfPlay:
             self._learners[role] = Learner(role, self.chart, self.recipe.env, self.recipe.sac(role), seed)
         learner, liking = self._learners[role], self.stations() if role == "patrol" else self.world.usual_liking(role)
         others = {other: self.opponents(other, round_) for other in ROLES if other != role}
-        learner.face({**others, role: Tactics(SCRIPTED[role], liking)})
+        learner.face({**others, role: Tactics(SCRIPTED[role], liking, draws=1)})
         if first and checkpoint.exists():
             learner.resume(checkpoint, (seed + 7 * round_) % 2**31)
         learner.learn(share)

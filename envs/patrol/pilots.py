@@ -49,12 +49,14 @@ class ScriptedFisher(Strict):
 class ScriptedPatrol(Strict):
     """Goes from station to station, and at top speed after the first suspect that it may stop."""
 
-    throttle: float = 0.7
+    throttle: float = 1.0
     """Between stations."""
     suspicion: float = 0.4
     """A contact is a suspect if its `dark_share` is at least this."""
     chase_nm: float = 30.0
     """The farthest suspect that it goes after."""
+    standoff_nm: float = 4.0
+    """If above 0, it also goes to a suspect outside the policed waters, and lies this far off to keep it out."""
     gap_nm: float = 0.0
     """The farthest gap that it goes to, when it has no suspect."""
     gap_h: float = 0.0
@@ -64,13 +66,19 @@ class ScriptedPatrol(Strict):
         actions = np.zeros((len(observations), len(ACTIONS)), np.float32)
         contacts = observations[:, senses.FIRST_CONTACT :][:, : CONTACTS * len(senses.CONTACT)]
         contacts = contacts.reshape(len(observations), CONTACTS, len(senses.CONTACT))
-        suspect = (contacts[..., senses.BOARDABLE] > 0) & (contacts[..., senses.DARK_SHARE] >= self.suspicion)
-        suspect &= contacts[..., senses.NEAR] > _near(self.chase_nm)
+        suspect = (contacts[..., senses.DARK_SHARE] >= self.suspicion) & (
+            contacts[..., senses.NEAR] > _near(self.chase_nm)
+        )
+        quarry = suspect & (contacts[..., senses.BOARDABLE] > 0)
+        lurker = suspect & (contacts[..., senses.ITS_LIMIT] >= 0) & (self.standoff_nm > 0)
         gap = observations[:, senses.GAP_NEAR] > _near(self.gap_nm)
         gap &= observations[:, senses.GAP_AGE] >= self.gap_h / senses.GAP_H
-        chasing = suspect.any(axis=1)
-        actions[:, THROTTLE], actions[:, SWITCH] = np.where(chasing, 1, self.throttle), np.where(chasing, 1, -1)
-        actions[:, GOAL] = np.where(chasing, CONTACT_GOALS[suspect.argmax(axis=1)], np.where(gap, ASIDE, OWN_GOAL))
+        actions[:, THROTTLE], actions[:, SWITCH], actions[:, GOAL] = self.throttle, -1, np.where(gap, ASIDE, OWN_GOAL)
+        watching, chasing = lurker.any(axis=1), quarry.any(axis=1)
+        actions[watching, GOAL] = CONTACT_GOALS[lurker.argmax(axis=1)[watching]]
+        actions[(lurker & (contacts[..., senses.NEAR] > _near(self.standoff_nm))).any(axis=1), THROTTLE] = -1
+        actions[chasing, GOAL] = CONTACT_GOALS[quarry.argmax(axis=1)[chasing]]
+        actions[chasing, THROTTLE], actions[chasing, SWITCH] = 1, 1
         return actions
 
 
