@@ -18,6 +18,7 @@ _MOORED_KN = 0.5
 _SAME_BERTH_NM = 1.0
 _BIASED = ("interval_s", "fades_per_day")
 _PRIOR_CASES = 4
+_UNFADED = 0.25  # In the poorest feed, so many of a vessel's intervals are still ordinary ones.
 _QUARTILE = 0.6745  # Of the standard normal distribution.
 _PRIOR_SPREAD = 0.7
 _FEW = 20  # Reports that a vessel needs before its own interval says anything.
@@ -73,9 +74,9 @@ def intervals(batch: TrackBatch) -> pd.DataFrame:
     )
 
 
-def usual_interval_h(steps: pd.DataFrame) -> float:
-    """The median vessel's median of some `intervals`."""
-    return float(steps.groupby("track")["hours"].median().median())
+def usual_interval_h(steps: pd.DataFrame, share: float = 0.5) -> float:
+    """The interval under which this share of the median vessel's `intervals` lie."""
+    return float(steps.groupby("track")["hours"].quantile(share).median())
 
 
 def loss_bounds_h(usual_h: Any) -> tuple[Any, Any]:
@@ -107,8 +108,11 @@ def _measure(sea: pd.DataFrame, bounds_h: tuple[float, float], prior: ClassRecep
     for kind, heard_h in ("fade", "ordinary_h"), ("outage", "heard_h"):
         names = f"{kind}s_per_day", f"{kind}_shape"
         usual = prior and (getattr(prior, names[0]), getattr(prior, names[1]))
-        fitted = fit_rates(vessels[f"{kind}s"].to_numpy(), vessels[heard_h].to_numpy() / 24, usual)
-        rates |= dict(zip(names, fitted, strict=True))
+        counts, days = vessels[f"{kind}s"].to_numpy(), vessels[heard_h].to_numpy() / 24
+        mean, shape = fit_rates(counts, days, usual)
+        # Where hardly any is seen, a prior could otherwise keep its mean by giving all the losses to unseen vessels.
+        most = 2 * np.mean(counts / (days + 0.01)) + 1 / (days.sum() + 1) if prior else mean
+        rates |= dict(zip(names, (float(min(mean, most)), shape), strict=True))
     outage_h, outage_spread = fit_lengths(hours[outage].to_numpy()) if outage.any() else (np.nan, np.nan)
     varied = len(own) > 2 and min(log_interval.std(), log_irregularity.std()) > 1e-9
     deviation = (log_irregularity - log_irregularity.median()).abs().median()
@@ -140,7 +144,7 @@ def imitate(sea: pd.DataFrame, settings: ClassReception, rng: np.random.Generato
 def fit_class(steps: pd.DataFrame, seed: int = 0, prior: ClassReception | None = None) -> ClassReception:
     """The settings of one class, from its vessels' `intervals`. What they show too little of stays near `prior`."""
     sea, port = steps[~steps["moored"]], steps[steps["moored"]]
-    bounds_h = loss_bounds_h(usual_interval_h(sea))
+    bounds_h = loss_bounds_h(usual_interval_h(sea, _UNFADED))
     stays = pd.DataFrame({"all": port["hours"], "silent": port["hours"] * (port["hours"] >= bounds_h[1])})
     stays = stays.groupby(port["track"]).sum().query("all >= 6")
     moved_m = 1852 * port["moved_nm"][port["hours"] > 1 / 6]
@@ -164,7 +168,7 @@ def _whole_lengths(sea: pd.DataFrame, settings: ClassReception, prior: ClassRece
     """Refit the outages' lengths to their whole distribution, allowing for the long ones that a track's end hides."""
     from scipy import optimize, stats
 
-    least_h = loss_bounds_h(usual_interval_h(sea))[1]
+    least_h = loss_bounds_h(usual_interval_h(sea, _UNFADED))[1]
     seen = np.log(sea["hours"][sea["hours"] >= least_h].to_numpy())
     spans_h = np.quantile(sea.groupby("track")["hours"].sum(), np.linspace(0.05, 1, 20))
     normals = ndtri((np.arange(40) + 0.5) / 40)

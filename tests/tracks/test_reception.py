@@ -9,7 +9,7 @@ import pytest
 from darkwake.files import InputError
 from darkwake.maps.geodesy import distance_nm
 from darkwake.tracks.reception import Reception, Voyages, hear
-from darkwake.tracks.reception_fit import fit_class, intervals
+from darkwake.tracks.reception_fit import fit_class, fit_reception, intervals
 
 NO_LOSS = {"fades_per_day": 0.0, "outages_per_day": 0.0}
 
@@ -102,3 +102,19 @@ def test_the_defaults_are_what_the_script_fits(data):
     script = runpy.run_path(str(Path(__file__).parents[2] / "scripts" / "fit_reception.py"))
     for kind, steps in script["read_classes"](data / script["MESSAGES"]).items():
         assert asdict(fit_class(steps)) == pytest.approx(asdict(Reception().of(kind)), rel=0.15)
+
+
+def test_a_fleets_own_reception_is_fitted_however_rarely_it_reports():
+    true = replace(Reception().vms, interval_s=3600.0, outages_per_day=0.4, outage_shape=2.0, outage_h=20.0)
+    steps = intervals(hear(eastbound(400, 24 * 5, "VMS"), Reception(vms=true), np.random.default_rng(0)))
+    fitted = fit_reception(steps.assign(transponder="VMS"), Reception())
+    assert fitted == replace(Reception(), vms=fitted.vms)
+    for name in ("interval_s", "outages_per_day", "outage_h"):
+        assert getattr(fitted.vms, name) == pytest.approx(getattr(true, name), rel=0.25), name
+
+
+def test_a_feed_without_a_loss_is_fitted_too():
+    steps = intervals(hear(eastbound(30, 24 * 5), Reception(), np.random.default_rng(0), 600, **NO_LOSS))
+    fitted = fit_reception(steps.assign(transponder="A"), Reception()).class_a
+    assert fitted.interval_s == pytest.approx(600, rel=0.05) and fitted.irregularity < 0.05
+    assert fitted.outages_per_day < 0.1 and fitted.outage_h == Reception().class_a.outage_h
