@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from darkwake.detectors.gear.examples import examples_of
 from darkwake.detectors.gear.paper import under_sample
 
-PER_CLASS = (25, 100, 400)
+PER_CLASS = (25, 75, 250)
 PERIODS_MIN = (10, 20, 40, 70)
 FEWEST_SAMPLES = 17
 """At the longest period, as in the paper. The same trips serve for every period."""
@@ -42,12 +42,12 @@ def main():
     show("Accuracy by training trips, on the same 400 held-out trips of each class", by_count)
 
     trips = trips[trips["end"] - trips["first"] >= FEWEST_SAMPLES * PERIODS_MIN[-1] / PERIODS_MIN[0]]
-    trips, by_period = trips.sample(400, random_state=0), {}
+    trips, by_period = trips.sample(300, random_state=0), {}
     for minutes in PERIODS_MIN:
         sparse = thinned(examples, trips, minutes // PERIODS_MIN[0])
         scores = compare(*sparse, by_area(trips), arguments.methods, settings)
         by_period[minutes] = {method: each.over_folds["map"] for method, each in scores.items()}
-    show("mAP by minutes between positions, on the same 400 trips", by_period)
+    show("mAP by minutes between positions, on the same 300 trips", by_period)
 
     if arguments.pictures:
         figure = Figure((11, 4.5), layout="constrained")

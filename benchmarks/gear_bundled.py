@@ -15,7 +15,7 @@ def main():
     named = table["gear"] != UNKNOWN
     ours, commonest = (table["gear"] == label)[named].mean(), label[named].value_counts(normalize=True).max()
     print(
-        f"Named {named.mean():.0%}. Right: {ours:.3f}; always the commonest {commonest:.3f}; ratio {ours / commonest:.2f}"
+        f"Named {named.mean():.0%}. Right {ours:.3f}; the commonest gear {commonest:.3f}; ratio {ours / commonest:.2f}"
     )
     judged = table["p_trawl"].notna()
     print(f"Trawl against the rest: ROC AUC {roc_auc_score(label[judged] == 'trawl', table['p_trawl'][judged]):.3f}")

@@ -1,4 +1,4 @@
-"""The paper's two experiments on Tianchi trips, in 5 folds of 1° blocks, beside the default method on the same trips."""
+"""The paper's two experiments on Tianchi trips, in 5 folds of 1° blocks, beside the default on the same trips."""
 
 from dataclasses import replace
 from pathlib import Path

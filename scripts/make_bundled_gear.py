@@ -22,7 +22,8 @@ SETTINGS = GearSettings(Method.profile, TripRules(shortest_h=12), unsure_below=0
 CARD = {
     "use": "A coarse first guess at a fishing boat's gear, from its speeds and turns. A lead, never evidence.",
     "limits": "Few vessels, and none known to be West African. `other` is fixed gear, pole and line, and trolling. "
-    "Jiggers, dredgers and ships that do not fish were never seen, and can be given any class.",
+    "Jiggers, dredgers and ships that do not fish were never seen, and can be given any class. In an outside "
+    "check on Chinese VMS tracks, under half of the gears that it named agreed with the labels.",
 }
 
 

@@ -37,7 +37,7 @@ def _plain(names: pd.Index) -> pd.Index:
 
 
 def _classes(labels: pd.Series, against_rest: str | None, source: str) -> tuple[np.ndarray, list[str]]:
-    """Each position's class, or -1. Labels that differ only in case or spacing are one, under its commonest spelling."""
+    """Each position's class, or -1. Labels that differ only in case or spacing are one, as most often spelt."""
     codes, texts = pd.factorize(labels)
     spellings = pd.DataFrame({"text": texts.astype("str"), "plain": _plain(texts)})
     spellings["rows"] = np.bincount(codes[codes >= 0], minlength=len(texts))

@@ -24,7 +24,7 @@ def _at(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
 
 
 class _Signature(Pen):
-    """Strokes and local maxima. `downs[k]` is the row at which each trip's stroke `k` starts, `ups[k]` where it ends."""
+    """Strokes and local maxima. Each trip's stroke `k` starts at the row `downs[k]`, and ends at `ups[k]`."""
 
     def __init__(self, signals: Signals, peak_reach: int) -> None:
         super().__init__(signals)

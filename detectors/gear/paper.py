@@ -1,4 +1,4 @@
-"""The paper's classifiers: RF, SVM and MLP on global features, a BiGRU on local ones, and the fusion of their scores."""
+"""The paper's classifiers: RF, SVM and MLP on global features, a BiGRU on local ones, and their fusion."""
 
 import json
 import warnings
@@ -111,7 +111,7 @@ class PaperClassifier:
 
 
 def _check_estimator(estimator: Any, kind: str) -> None:
-    """scikit-learn follows a tree's branches without checking them, so one that leads nowhere must not get past here."""
+    """scikit-learn follows a tree's branches unchecked, so one that leads nowhere must not get past here."""
     if type(estimator) is not {"rf": RandomForestClassifier, "svm": CalibratedClassifierCV, "mlp": MLPClassifier}[kind]:
         raise ValueError(f"its estimator is no {kind}")
     for tree in (each.tree_ for each in getattr(estimator, "estimators_", ())):
@@ -176,7 +176,7 @@ def fit_paper(
     settings: GearSettings,
     methods: Sequence[Method] = (),
 ) -> dict[Method, PaperClassifier]:
-    """Fit the method of `settings`, or several `methods` that share their parts. All tuning stays within these trips."""
+    """Fit the method of `settings`, or several `methods` that share their parts. Tuning sees only these trips."""
     methods, seed = methods or [settings.method], settings.seed
     rows = _balanced(np.arange(len(label)), label, classes, settings)
     scale, bigru, local = TanhScale.fit(features.whole[rows]), None, None

@@ -142,7 +142,7 @@ class RunningGear:
 
     def update(self, heard: Any, time_s: Any, lon: Any, lat: Any, speed_kn: Any, course_deg: Any) -> np.ndarray:
         """Take one report from each boat that was `heard`, and give float32 (boats, classes): the prior until there is
-        enough to judge. Values of the other boats are ignored. A speed or course that is NaN comes from the positions."""
+        enough to judge. Values of the other boats are ignored. A NaN speed or course comes from the positions."""
         boats, heard = np.arange(len(self.judged)), np.asarray(heard, bool)
         now = np.array(np.broadcast_arrays(time_s, lon, lat, speed_kn, course_deg, boats)[:5], float)
         if len(lacking := np.flatnonzero(heard & np.isnan(now[3] + now[4]))):

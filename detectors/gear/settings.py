@@ -45,8 +45,11 @@ class TripRules(Strict):
     """A stay this long in one spot, heard or silent, ends a trip."""
     stay_nm: float = 0.25
     """The radius of that spot."""
+    night_h: float = 8.0
+    """A silence this long is a stay too, if its ends are within `night_nm`: many boats switch off on the way in."""
+    night_nm: float = 1.0
     silence_h: float = 24.0
-    """So does a silence this long, anywhere."""
+    """A silence this long ends a trip anywhere."""
     least_span_nm: float = 1.0
     """A boat whose positions fit in a box with a shorter diagonal has not moved."""
     shortest_h: float = 3.0
@@ -57,7 +60,15 @@ class TripRules(Strict):
     """With less of its time under 5 kn, a trip is a passage."""
 
     def __post_init__(self) -> None:
-        lengths = (self.stay_h, self.stay_nm, self.silence_h, self.least_span_nm, self.shortest_h)
+        lengths = (
+            self.stay_h,
+            self.stay_nm,
+            self.night_h,
+            self.night_nm,
+            self.silence_h,
+            self.least_span_nm,
+            self.shortest_h,
+        )
         self.require(min(lengths) > 0, "hours and distances must be above 0")
         self.require(self.fewest_positions >= 2, "fewest_positions must be at least 2")
         self.require(0 <= self.least_fishing_share <= 1, "least_fishing_share must be from 0 to 1")

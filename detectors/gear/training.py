@@ -31,7 +31,7 @@ class Validation:
     vessels: Scores
     trips: Scores
     held_out: pd.DataFrame
-    """One row for each gear of each vessel: `vessel_id`, `group`, `fold`, the `label`, the `gear` said, and `p_CLASS`."""
+    """A row for each gear of each vessel: `vessel_id`, `group`, `fold`, the `label`, the `gear` said, and `p_CLASS`."""
 
 
 @dataclass(frozen=True, eq=False)

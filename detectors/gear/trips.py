@@ -8,7 +8,7 @@ from numba import njit
 
 from darkwake.detectors.gear.runs import Runs, ratio
 from darkwake.detectors.gear.settings import FISHING_KN, LONGEST_STEP_S, TripRules
-from darkwake.maps.geodesy import NM_PER_DEG, wrap_deg
+from darkwake.maps.geodesy import NM_PER_DEG, distance_nm, wrap_deg
 from darkwake.tracks.batch import TrackBatch
 
 SPELL_S = 7 * 86400.0
@@ -74,6 +74,9 @@ def find_pieces(batch: TrackBatch, rules: TripRules) -> pd.DataFrame:
     staying = _staying(
         batch.starts, batch.time_s, batch.lon, batch.lat, rules.stay_h * 3600.0, rules.stay_nm / NM_PER_DEG
     )
+    silent = np.setdiff1d(np.flatnonzero(np.diff(batch.time_s) >= rules.night_h * 3600) + 1, batch.starts)
+    apart_nm = distance_nm(batch.lon[silent - 1], batch.lat[silent - 1], batch.lon[silent], batch.lat[silent])
+    staying[silent[apart_nm <= rules.night_nm]] = True
     sailing = np.zeros(len(staying) + 1, bool)
     sailing[1:-1] = ~staying[1:] & (np.diff(batch.time_s) < rules.silence_h * 3600)
     sailing[batch.starts] = False
