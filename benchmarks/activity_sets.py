@@ -42,12 +42,14 @@ def labelled_sets(model, folder):
     for name, ids in PYBOSSA.items():
         sets[name] = batch.select(batch.tracks["vessel_id"].isin(ids).to_numpy()), labels[np.isin(ids_of(batch), ids)]
     for name, (batch, labels) in sets.items():
-        row = {"set": name} | activity_scores(labels, model.predict(batch))
+        p_fishing = model.predict(batch)
+        row = {"set": name} | activity_scores(labels, p_fishing)
         row["speed window"] = activity_scores(labels, window(batch.speed_kn))["accuracy"]
         row["ratio"] = row["accuracy"] / row["speed window"]
         for minutes in (1, 15, 60, 120):
             sparse, rows = thinned(batch, minutes)
             row[f"{minutes} min"] = activity_scores(labels[rows], model.predict(sparse))["accuracy"]
+        row["same rows, unthinned"] = activity_scores(labels[rows], p_fishing[rows])["accuracy"]
         without = replace(batch, speed_kn=np.full(len(labels), np.nan))
         row["no speed"] = activity_scores(labels, model.predict(without))["accuracy"]
         if name in ("france", "pybossa, 4 trawlers"):

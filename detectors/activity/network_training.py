@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
+from threadpoolctl import threadpool_limits
 from torch.nn import functional
 
 from darkwake.detectors.activity.network import REVERSED, Network, inputs, neighbours
@@ -66,9 +67,8 @@ def scores(weights: Sequence[torch.Tensor], sequences: torch.Tensor, real: torch
     return (state * exit_weights[:, None]).sum(dim=1) + exit_bias
 
 
-def fit_network(views: Sequence[View], steps: int, stride_h: float, rng: np.random.Generator) -> Network:
+def _fit(pool: _Pool, steps: int, rng: np.random.Generator) -> Network:
     """Every other sequence is sailed backwards, which doubles what a few labelled trips can teach."""
-    pool = _pool(views, steps * _SEQUENCES_A_STEP, stride_h, rng)
     shapes = Network.shapes(WIDTH)
     fans_in = (shapes[0][0], shapes[0][0], 3 * WIDTH, 3 * WIDTH, WIDTH, WIDTH)
     weights = [
@@ -95,3 +95,10 @@ def fit_network(views: Sequence[View], steps: int, stride_h: float, rng: np.rand
         torch.nn.utils.clip_grad_norm_(weights, 1.0)
         optimiser.step()
     return Network(*(weight.detach().numpy() for weight in weights))
+
+
+def fit_network(views: Sequence[View], steps: int, stride_h: float, rng: np.random.Generator) -> Network:
+    """On one core, so that the weights don't depend on how many there are, and folds can be fitted side by side."""
+    torch.get_num_threads()  # torch sets a thread's own limit on first use, which would undo ours.
+    with threadpool_limits(1, "openmp"):
+        return _fit(_pool(views, steps * _SEQUENCES_A_STEP, stride_h, rng), steps, rng)
