@@ -46,9 +46,7 @@ def train(
     except KeyboardInterrupt:
         typer.echo(f"Stopped. Continue with: darkwake patrol train --resume --out {run.folder}", err=True)
         raise typer.Exit(130) from None
-    typer.echo(
-        f"Wrote {run.folder}. Set it against the scripted patrols: darkwake patrol evaluate --model {run.folder}"
-    )
+    typer.echo(f"Wrote {run.folder}. Next: darkwake patrol evaluate --model {run.folder}")
 
 
 def _table(evaluation: "Evaluation") -> str:

@@ -2,12 +2,14 @@
 
 import logging
 import os
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 import pygame
 
-from darkwake.envs.drawing import FIX, Painter, Scene, opening_view
+from darkwake.envs.drawing import Painter, Scene, opening_view
+from darkwake.envs.drawing_marks import FIX
 from darkwake.envs.drawing_text import PANEL_PX
 from darkwake.envs.drawing_view import View
 from darkwake.envs.world import World
@@ -34,14 +36,48 @@ def open_window(title: str, size: tuple[int, int], *, resizable: bool = False) -
     return pygame.Window(title, size, resizable=resizable)
 
 
-class EnvScreen:
+class Screen:
+    """A surface that is given as pixels, or shown in a window."""
+
+    def __init__(self, title: str) -> None:
+        self._title, self._surface, self._clock = title, pygame.Surface(FRAME_SIZE, depth=32), pygame.Clock()
+        self._window: pygame.Window | None = None
+        self._hidden = False
+
+    def _pixels(self) -> np.ndarray:
+        """(height, width, 3) bytes."""
+        frame = np.frombuffer(bytearray(pygame.image.tobytes(self._surface, "RGB")), np.uint8)
+        return frame.reshape(FRAME_SIZE[1], FRAME_SIZE[0], 3)
+
+    def _show(self, draw: Callable[[], None], frames_per_s: float) -> None:
+        """Once the user has closed the window, or if there is no display, the episode goes on unseen."""
+        if self._window is None and not self._hidden:
+            if has_display():
+                self._window = open_window(self._title, FRAME_SIZE)
+            else:
+                logging.getLogger(__name__).warning('%s Or use render_mode="rgb_array".', NO_DISPLAY)
+                self._hidden = True
+        if self._window is None:
+            return
+        draw()
+        self._window.get_surface().blit(self._surface, (0, 0))
+        self._window.flip()
+        self._clock.tick(frames_per_s)
+        if any(event.type == pygame.WINDOWCLOSE and event.window is self._window for event in pygame.event.get()):
+            self.close()
+
+    def close(self) -> None:
+        if self._window is not None:
+            self._window.destroy()
+        self._window, self._hidden = None, True
+
+
+class EnvScreen(Screen):
     """Draws an environment's steps. It keeps the wake itself, so that a step that is not drawn costs nothing."""
 
     def __init__(self, world: World) -> None:
+        super().__init__(world.task.env_id)
         self.world, self._painter = world, Painter(world)
-        self._surface, self._clock = pygame.Surface(FRAME_SIZE, depth=32), pygame.Clock()
-        self._window: pygame.Window | None = None
-        self._hidden = False
         self.clear()
 
     def clear(self) -> None:
@@ -66,29 +102,8 @@ class EnvScreen:
         self._painter.draw(self._surface, self._view, scene)
 
     def pixels(self, terms: np.ndarray) -> np.ndarray:
-        """(height, width, 3) bytes."""
         self._draw(terms)
-        frame = np.frombuffer(bytearray(pygame.image.tobytes(self._surface, "RGB")), np.uint8)
-        return frame.reshape(FRAME_SIZE[1], FRAME_SIZE[0], 3)
+        return self._pixels()
 
     def show(self, terms: np.ndarray, frames_per_s: float) -> None:
-        """Once the user has closed the window, or if there is no display, the episode goes on unseen."""
-        if self._window is None and not self._hidden:
-            if has_display():
-                self._window = open_window(self.world.task.env_id, FRAME_SIZE)
-            else:
-                logging.getLogger(__name__).warning('%s Or use render_mode="rgb_array".', NO_DISPLAY)
-                self._hidden = True
-        if self._window is None:
-            return
-        self._draw(terms)
-        self._window.get_surface().blit(self._surface, (0, 0))
-        self._window.flip()
-        self._clock.tick(frames_per_s)
-        if any(event.type == pygame.WINDOWCLOSE and event.window is self._window for event in pygame.event.get()):
-            self.close()
-
-    def close(self) -> None:
-        if self._window is not None:
-            self._window.destroy()
-        self._window, self._hidden = None, True
+        self._show(lambda: self._draw(terms), frames_per_s)

@@ -1,4 +1,4 @@
-"""The keyboard window: take the helm of either single-agent environment, among replayed vessels."""
+"""The keyboard window: take the helm of a boat in any environment, among replayed vessels."""
 
 import os
 

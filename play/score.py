@@ -39,7 +39,10 @@ def score_track(track: pd.DataFrame, now_s: float, ratio: Ratio) -> Score:
     if track.empty:
         return Score(None, "none", "Not scored: nothing heard yet.")
     batch = TrackBatch.from_frame(track)
-    setting, silences = Setting.of(batch, ratio.chart), find_silences(batch, survey([batch], ratio.chart), as_of=now_s)
+    setting, silences = (
+        Setting.of(batch, ratio.chart),
+        find_silences(batch, survey([batch], ratio.chart, reception=ratio.reception), as_of=now_s),
+    )
     tables = batch_tables(setting, silences, ratio(setting, silences, -np.inf), -np.inf, set())
     incidents = incident_table(tables.incidents, tables.tracks, ratio.ranker)
     vessel = vessel_table(tables.tracks, incidents, silence_table(tables.silences), ratio.ranker).iloc[0]

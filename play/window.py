@@ -7,11 +7,13 @@ from pathlib import Path
 
 import pygame
 
+from darkwake.agents.patrol.runs import PatrolRun
 from darkwake.agents.runs import RunSource
 from darkwake.envs.drawing_screen import NO_DISPLAY, has_display, open_window
 from darkwake.envs.world import ChartSource
 from darkwake.files import InputError
-from darkwake.play.dashboard import Dashboard
+from darkwake.play.dashboard import Dashboard, FleetDashboard
+from darkwake.play.fleet import FleetGame
 from darkwake.play.game import Game, open_game
 from darkwake.play.options import PlayOptions
 from darkwake.play.reports import reports_of
@@ -29,9 +31,9 @@ _OPTIONS, _READ_OPTIONS = PlayOptions(), ReadOptions()
 class GameWindow(ExitStack):
     """A context manager: leaving it closes the window and stops the scoring."""
 
-    def __init__(self, game: Game) -> None:
+    def __init__(self, game: Game | FleetGame) -> None:
         super().__init__()
-        self.game, self._dashboard = game, Dashboard(game)
+        self.game, self._dashboard = game, Dashboard(game) if isinstance(game, Game) else FleetDashboard(game)
         desktop = pygame.display.get_desktop_sizes()[0]
         width, height = (
             max(min(ours, room - 80), least) for ours, room, least in zip(SIZE, desktop, SMALLEST, strict=True)
@@ -67,7 +69,7 @@ class GameWindow(ExitStack):
 
 def play(
     chart: ChartSource = None,
-    model: RunSource = None,
+    model: RunSource | PatrolRun = None,
     tracks: Sources | None = None,
     options: PlayOptions = _OPTIONS,
     read_options: ReadOptions = _READ_OPTIONS,

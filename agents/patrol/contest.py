@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from darkwake.agents.patrol.matches import SCRIPTED_ROGUES, Tactics, best_adapted, play_out
+from darkwake.agents.patrol.matches import SCRIPTED_ROGUES, Tactics, adapted, best_adapted, play_out
 from darkwake.agents.patrol.routines import ROUTINES, Routine, tuned
 from darkwake.agents.patrol.runs import PatrolRun, load_patrol_run
 from darkwake.envs.patrol import PatrolWorld
@@ -25,7 +25,7 @@ NONE, LEARNED = "none", "learned"
 PATROLS = (LEARNED, *ROUTINES)
 STAGES = (0.5, 0.75, 1.0)
 """The shares of a fresh rogue's training after which its return is measured."""
-_TUNING_SEEDS, _RIVAL_SEEDS, _TEST_SEEDS = 2**32, 2**33, 2**34
+_TUNING_SEEDS, _RIVAL_SEEDS, _RESPONSE_SEEDS, _TEST_SEEDS = 2**32, 2**33, 2**34, 2**40
 """Apart from each other and from training's, which are below 2**32."""
 _BOATS = 1280
 """About as many are stepped together."""
@@ -149,12 +149,14 @@ def _respond(run: PatrolRun, settings: ContestSettings, name: str, routine: Rout
     with lean_torch(sac):
         learner = Learner("rogue", run.chart, world.settings, sac, 2**31 + seed)
         learner.face(sides)
+        learner.model.guide = run.players["rogue"].policy.act
         for share in STAGES[:-1]:
             learner.learn(share)
             so_far = _tested(world, sides | {"rogue": learner.tactics}, 1, seed)
             figures[f"rogue_return_{share * 100:.0f}"] = so_far["rogue_return"]
         learner.learn(1.0)
-        return _tested(world, sides | {"rogue": learner.tactics}, settings.episodes, seed) | figures
+        rogue = adapted(world, sides, learner.policy.act, _RESPONSE_SEEDS + 10 * seed)
+        return _tested(world, sides | {"rogue": rogue}, settings.episodes, seed) | figures
 
 
 def _do(folder: Path, contest: object, job: tuple[Any, ...]) -> Any:

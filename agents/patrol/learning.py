@@ -31,7 +31,7 @@ _PATROL_LOOKAHEAD = 6
 class _Practice(PatrolVecEnv):
     """A rogue learns where to fish as it learns how to: every half episode, its grounds are weighed afresh.
 
-    An `aided` patrol is paid for the catch that it denies, in place of its share of all poaching, which is mostly noise.
+    An `aided` patrol is paid for the catch that it denies, and not its share of all poaching, which is mostly noise.
     """
 
     haunts: Haunts | None = None
@@ -68,7 +68,7 @@ class _Practice(PatrolVecEnv):
 
 
 class _GuidedSAC(LeanSAC):
-    """At first, half of the boats follow a scripted pilot, with noise. Boats that only blunder about meet nothing but
+    """At first, half of the boats follow a guide, with noise. Boats that only blunder about meet nothing but
     fines and wrong stops, and learn to keep out of the game."""
 
     guide: Pilot

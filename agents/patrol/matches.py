@@ -16,6 +16,7 @@ SCRIPTED_ROGUES = (
     ScriptedFisher(dark=True),
 )
 """One that runs from a patrol, one that also takes its catch out early, and one that does neither."""
+_ROUNDS = 6
 _EXPLORING = 0.2
 _MEMORY = 0.75
 _DOUBT_H = 100.0
@@ -106,7 +107,7 @@ def play_out(world: PatrolWorld, sides: Sides, seed: int) -> dict[str, np.ndarra
     }
 
 
-def adapted(world: PatrolWorld, sides: Sides, pilot: Pilot, seed: int, rounds: int = 6) -> Tactics:
+def adapted(world: PatrolWorld, sides: Sides, pilot: Pilot, seed: int, rounds: int = _ROUNDS) -> Tactics:
     """A rogue that steers as before, and has learned where to fish against these opponents."""
     haunts, crews = Haunts(world), deploy(world, {**sides, "rogue": Tactics(pilot)})
     for round_ in range(rounds):
@@ -115,11 +116,11 @@ def adapted(world: PatrolWorld, sides: Sides, pilot: Pilot, seed: int, rounds: i
     return Tactics(pilot, haunts.liking)
 
 
-def best_adapted(world: PatrolWorld, sides: Sides, pilots: Sequence[Pilot], seed: int) -> Tactics:
+def best_adapted(
+    world: PatrolWorld, sides: Sides, pilots: Sequence[Pilot], seed: int, rounds: int = _ROUNDS
+) -> Tactics:
     """Of several rogues, each `adapted`, the best paid."""
-    rogues = [adapted(world, sides, pilot, seed) for pilot in pilots]
-    if len(rogues) == 1:
-        return rogues[0]
+    rogues = [adapted(world, sides, pilot, seed, rounds) for pilot in pilots]
     return max(rogues, key=lambda rogue: play_out(world, {**sides, "rogue": rogue}, seed + 99)["rogue_return"].mean())
 
 

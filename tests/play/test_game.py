@@ -9,8 +9,8 @@ import pytest
 
 from darkwake.envs import ROLES
 from darkwake.play.dashboard import Dashboard
+from darkwake.play.episode import Orders
 from darkwake.play.score import WAITING, score_track
-from darkwake.play.voyage import Orders
 from darkwake.play.window import SMALLEST, GameWindow
 from darkwake.scoring.methods import Ratio
 

@@ -4,7 +4,7 @@ import pytest
 from pyproj import Geod
 
 from darkwake.envs import TASKS
-from darkwake.play.voyage import Orders
+from darkwake.play.episode import Orders
 
 HOUR = 3600.0
 
