@@ -11,7 +11,7 @@ import time
 import uuid
 from collections import deque
 from collections.abc import Iterator, Sequence
-from concurrent.futures import CancelledError
+from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
 from contextlib import ExitStack, closing, contextmanager
 from functools import lru_cache
 from importlib.metadata import version
@@ -34,8 +34,9 @@ DESERTED_S = 120.0
 """The wait for another worker, when the last one has gone in the middle of the work."""
 _POLL_S = 1.0
 _INLINE_BYTES = 1 << 20
-"""A larger job goes by the shared folder, and not through the scheduler."""
+"""A larger job or result goes by the shared folder, and not through the scheduler."""
 _LOADING = Lock()
+_Parcel = bytes | Path
 
 
 class _Packer(cloudpickle.Pickler):
@@ -56,6 +57,27 @@ class _Unpacker(pickle.Unpickler):
         return self.shared[pid]
 
 
+def _put(folder: Path, content: bytes | memoryview) -> Path:
+    with using_scratch(folder):
+        (file := folder / uuid.uuid4().hex).write_bytes(content)
+    return file
+
+
+def _pack(thing: object, folder: Path, shared: Sequence[object] = ()) -> _Parcel:
+    stream = io.BytesIO()
+    (_Packer(stream, shared) if shared else cloudpickle.Pickler(stream)).dump(thing)
+    return stream.getvalue() if stream.tell() < _INLINE_BYTES else _put(folder, stream.getbuffer())
+
+
+def _unpack(parcel: _Parcel, shared: Sequence[object] = ()) -> Any:
+    if isinstance(parcel, Path):
+        with using_scratch(parcel.parent):
+            parcel = parcel.read_bytes()
+    unpacker = _Unpacker(io.BytesIO(parcel))
+    unpacker.shared = shared
+    return unpacker.load()
+
+
 def _fault(folder: Path, ours: str) -> str | None:
     """Why this machine can't work for the client, if it can't."""
     if ours != VERSION:
@@ -74,18 +96,14 @@ def _fault(folder: Path, ours: str) -> str | None:
 def _shared_in(file: Path, ours: str) -> Sequence[object]:
     if fault := _fault(file.parent, ours):
         raise InputError(f"A worker that joined the cluster {fault}.")
-    with using_scratch(file.parent):
-        return pickle.loads(file.read_bytes())
+    return _unpack(file)
 
 
-def _work(job: bytes | Path, shared: Path, ours: str) -> Any:
+def _work(job: _Parcel, shared: Path, ours: str) -> _Parcel:
     """Runs on a worker."""
     with _LOADING:
         objects = _shared_in(shared, ours)
-    with using_scratch(shared.parent):
-        unpacker = _Unpacker(io.BytesIO(job.read_bytes() if isinstance(job, Path) else job))
-    unpacker.shared = objects
-    return unpacker.load()()
+    return _pack(_unpack(job, objects)(), shared.parent)
 
 
 class Cluster(Workers):
@@ -104,46 +122,43 @@ class Cluster(Workers):
             with _reaching(self._address):
                 self.slots, self._counted_s = sum(self._client.nthreads().values()), time.monotonic()
 
-    def _put(self, content: bytes) -> Path:
-        with using_scratch(self._folder):
-            (file := self._folder / uuid.uuid4().hex).write_bytes(content)
-        return file
-
-    def _result(self, future: Future, job: bytes | Path) -> Any:
-        manned_s = time.monotonic()
-        while True:
+    def _result(self, future: Future, job: _Parcel) -> Any:
+        # Dask's own timeout would break off a slow transfer each time, and it would wait for ever for a worker.
+        fetcher = ThreadPoolExecutor(1)
+        fetching, manned_s = fetcher.submit(future.result), time.monotonic()
+        fetcher.shutdown(wait=False)
+        while not wait([fetching], _POLL_S).done:
             self._count_slots()
             if self.slots:
                 manned_s = time.monotonic()
             elif time.monotonic() - manned_s > DESERTED_S:
                 raise InputError(f"The cluster at {self._address} has lost all its workers. Start some, and run again.")
-            try:
-                result = future.result(timeout=_POLL_S)
-                break
-            except TimeoutError:
-                continue
-            except KilledWorker as error:
-                raise InputError(
-                    f"One job was on each of several workers of {self._address} when it died. "
-                    "Give them 2 GB of memory for each thread, and see their logs."
-                ) from error
-            except CancelledError as error:
-                raise InputError(f"Lost the Dask scheduler at {self._address}. See its log, and run again.") from error
+        try:
+            parcel = fetching.result()
+        except KilledWorker as error:
+            raise InputError(
+                f"One job was on each of several workers of {self._address} when it died. "
+                "Give them 2 GB of memory for each thread, and see their logs."
+            ) from error
+        except CancelledError as error:
+            raise InputError(f"Lost the Dask scheduler at {self._address}. See its log, and run again.") from error
         future.release()
-        if isinstance(job, Path):
-            job.unlink()
+        result = _unpack(parcel)
+        for file in (job, parcel):
+            if isinstance(file, Path):
+                file.unlink()
         return result
 
     def run(self, jobs: Jobs[Result], shared: Sequence[object] = ()) -> Iterator[Result]:
-        common = self._put(cloudpickle.dumps(list(shared)))
-        running: deque[tuple[Future, bytes | Path]] = deque()
+        common = _put(self._folder, cloudpickle.dumps(list(shared)))
+        running: deque[tuple[Future, _Parcel]] = deque()
         try:
             for job in jobs:
-                _Packer(stream := io.BytesIO(), shared).dump(job)
-                packed = stream.getvalue() if stream.tell() < _INLINE_BYTES else self._put(stream.getvalue())
+                packed = _pack(job, self._folder, shared)
                 with _reaching(self._address):
                     future = self._client.submit(_work, packed, common, VERSION, key=f"darkwake-{uuid.uuid4().hex}")
                 running.append((future, packed))
+                self._count_slots()
                 while running and (len(running) > 2 * self.slots or running[0][0].done()):
                     yield self._result(*running.popleft())
             while running:

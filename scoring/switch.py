@@ -19,7 +19,8 @@ class Switch:
     """`hypotheses` has, for each kind of rogue, the traits that a track can't show and that are averaged over."""
 
     def __init__(self, chart: Chart, settings: TripSettings, policy: Policy) -> None:
-        self.chart, self.waters, self.policy, self.step_h = chart, waters_of(chart, settings), policy, settings.step_h
+        self.chart, self.policy, self.step_h = chart, policy, settings.step_h
+        self.waters = waters_of(chart, settings, sailing=False)
         cautions_nm = [settings.caution_nm * times for times in (0.3, 1.3, 5.0)]
         self.hypotheses = {
             "border": [Traits(poacher=True, caution_nm=nm) for nm in cautions_nm],

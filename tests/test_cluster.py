@@ -219,6 +219,14 @@ def test_results_come_in_order_and_few_jobs_are_taken_ahead(machines):
         assert due == 19
 
 
+def test_large_jobs_and_results_pass_through_the_shared_folder_and_leave_it(machines, tmp_path):
+    numbers = np.arange(300_000)
+    with open_workers(machines.address) as workers:
+        results = list(workers.run(partial(np.add, numbers, k) for k in range(3)))
+        assert sum(path.stat().st_size for path in tmp_path.rglob("*") if path.is_file()) < 1000
+    assert np.array_equal(results, numbers + np.arange(3)[:, None])
+
+
 def test_another_version_on_the_workers_is_refused(machines, monkeypatch):
     monkeypatch.setattr(cluster, "VERSION", "0.0.1")
     with pytest.raises(InputError, match=r"worker tcp://127.* runs darkwake .*, and this is 0\.0\.1"):
@@ -232,14 +240,23 @@ def test_a_folder_that_the_workers_do_not_see_is_refused(machines, monkeypatch, 
         open_workers(machines.address).__enter__()
 
 
-def test_a_scheduler_without_workers_is_refused(tmp_path, monkeypatch):
+def test_a_cluster_without_workers_or_that_loses_its_machines_is_named(tmp_path, monkeypatch):
     monkeypatch.setattr(cluster, "FIRST_WORKER_S", 0.2)
-    empty = Machines(tmp_path)
+    monkeypatch.setattr(cluster, "DESERTED_S", 0.0)
+    monkeypatch.setattr(cluster, "_POLL_S", 0.1)
+    frail = Machines(tmp_path)
     try:
         with pytest.raises(InputError, match="has no workers"):
-            open_workers(empty.address).__enter__()
+            open_workers(frail.address).__enter__()
+        frail.add_worker()
+        with open_workers(frail.address) as workers:
+            with pytest.raises(InputError, match="lost all its workers"):
+                list(workers.run([partial(os._exit, 1)]))
+            frail.stop()
+            with pytest.raises(InputError, match="Dask scheduler at"):
+                list(workers.run([int]))
     finally:
-        empty.stop()
+        frail.stop()
 
 
 def test_a_scheduler_that_is_not_there_is_refused(darkwake, archive, tmp_path, monkeypatch):

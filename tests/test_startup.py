@@ -42,6 +42,8 @@ def test_ranking_imports_nothing_that_only_training_maps_or_a_cluster_need(tmp_p
 KERNEL = """
 import sys
 sys.path.insert(0, sys.argv[1])
+from darkwake.cli.startup import hasten
+hasten(["tracks"])
 import numpy as np
 from darkwake.tracks.events import ticks
 assert ticks.__file__.startswith(sys.argv[1])
@@ -49,13 +51,14 @@ print(ticks._count(np.array([0, 2]), np.array([0.0, 1800.0]), 3600.0))
 """
 
 
-def test_a_read_only_install_keeps_its_kernels_in_the_users_cache(tmp_path):
+@pytest.mark.parametrize("has_home", [True, False])
+def test_a_read_only_install_works_and_keeps_its_kernels_in_the_users_cache(tmp_path, has_home):
     install, home = tmp_path / "install", tmp_path / "home"
-    for name in ("files", "maps", "tracks"):
+    for name in ("files", "maps", "tracks", "cli"):
         source = Path(darkwake.files.__file__).parents[1] / name
         shutil.copytree(source, install / "darkwake" / name, ignore=shutil.ignore_patterns("__pycache__", "data"))
     (install / "darkwake" / "__init__.py").touch()
-    home.mkdir()
+    home.mkdir(0o700 if has_home else 0o500)
     command = [sys.executable, "-c", KERNEL, install]
     if sys.platform != "linux" or (os.geteuid() == 0 and not shutil.which("setpriv")):
         pytest.skip("needs Linux, and setpriv to bind root by permissions")
@@ -67,4 +70,5 @@ def test_a_read_only_install_keeps_its_kernels_in_the_users_cache(tmp_path):
     finally:
         subprocess.run(["chmod", "-R", "u+w", install], check=True)
     assert done.stdout == "4\n", done.stderr
-    assert list(home.rglob("ticks._count*.nbc")) and not list(install.rglob("__pycache__"))
+    assert bool(list(home.rglob("ticks._count*.nbc"))) == has_home == ("NUMBA_CACHE_DIR" not in done.stderr)
+    assert not list(install.rglob("__pycache__"))
