@@ -79,7 +79,9 @@ def train(
     typer.echo(f"Vessels: {_counts(learned['vessels'])}.\nTrips: {_counts(learned['trips'])}.")
     if validation := trained.validation:
         typer.echo(
-            "In {folds} folds, on {of} that it was not trained on (95% intervals):".format(**learned["validation"])
+            "In {folds} folds, on {of} that it was not trained on, with any 95% intervals:".format(
+                **learned["validation"]
+            )
         )
         for level, scores in (("vessel", validation.vessels), ("trip", validation.trips)):
             typer.echo("  by {}: balanced accuracy {balanced_accuracy}, mAP {map}".format(level, **scores.overall))

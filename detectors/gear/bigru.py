@@ -72,7 +72,8 @@ class BiGru(nn.Module):
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(seed)
             model = cls(TanhScale.fit(np.concatenate(list(trips))), int(label.max()) + 1)
-        optimiser, losses, best = torch.optim.Adam(model.parameters(), 3e-3), [], {}
+        optimiser, best = torch.optim.Adam(model.parameters(), 3e-3), {}
+        losses: list[float] = []
         while len(losses) < epochs and (not losses or len(losses) - np.argmin(losses) <= _PATIENCE):
             parts = [trip[random.integers(max(len(trip) - LONGEST, 0) + 1) :][:LONGEST] for trip in trips]
             batches = _batches(parts, _BATCH, random.uniform(0.7, 1.3, len(parts)))

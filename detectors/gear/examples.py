@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from darkwake.detectors.folds import area_blocks
-from darkwake.detectors.gear.settings import UNKNOWN, GearSettings
+from darkwake.detectors.gear.settings import LONGEST_STEP_S, STILL_KN, UNKNOWN, GearSettings
 from darkwake.detectors.gear.trips import FINEST_S, SPARSE, STILL, find_pieces, rows_of
 from darkwake.files import InputError
 from darkwake.tracks.batch import TrackBatch
@@ -14,6 +14,7 @@ from darkwake.tracks.batch import TrackBatch
 OTHER = "other"
 MOST_CLASSES = 50
 KEPT, UNLABELLED, MIXED, RARE = "kept", "no label", "several gears", "gear of only one vessel"
+_MANY_VESSELS = 10
 _AGREEING = 0.9  # A trip's first position, in port, may still carry the label of the trip before.
 _LATE = 350 / 300  # The paper drops a trip with a report later than this many periods.
 
@@ -73,10 +74,12 @@ def _labelled(pieces: pd.DataFrame, label: np.ndarray, count: int) -> pd.DataFra
     )
 
 
-def _usual_period_s(pieces: pd.DataFrame) -> float:
-    """Whole minutes, and long enough for nearly every piece to be judged by the classifier proper."""
-    usual, slow = pieces["interval_s"].quantile([0.5, 0.95]).fillna(FINEST_S)
-    return 60.0 * round(max(usual, slow / SPARSE) / 60)
+def _usual_period_s(batch: TrackBatch, pieces: pd.DataFrame) -> float:
+    """The median step under way in whole minutes, or more if many pieces would be too sparse for that."""
+    rows, runs = rows_of(pieces)
+    step_s = runs.step(batch.time_s[rows])[batch.speed_kn[rows] >= STILL_KN]
+    usual = pd.Series(step_s[(step_s > 0) & (step_s <= LONGEST_STEP_S)]).median()
+    return 60.0 * round(np.nanmax([FINEST_S, usual, pieces["interval_s"].quantile(0.95) / SPARSE]) / 60)
 
 
 def _areas(batch: TrackBatch, block_deg: float) -> pd.Series:
@@ -92,7 +95,7 @@ def examples_of(batch: TrackBatch, labels: pd.Series, settings: GearSettings, so
     label, names = _classes(labels, settings.against_rest, source)
     pieces = _labelled(find_pieces(batch, settings.trips), label, len(names))
     pieces["vessel_id"] = batch.tracks["vessel_id"].to_numpy()[pieces["track"]]
-    period_s = 60 * settings.period_min if settings.period_min else _usual_period_s(pieces[pieces["cause"] == ""])
+    period_s = 60.0 * (settings.period_min or 0) or _usual_period_s(batch, pieces[pieces["cause"] == ""])
     if settings.strict:
         pieces.loc[(pieces["cause"] == "") & ~pieces["whole"], "cause"] = "not from stay to stay"
         pieces.loc[(pieces["cause"] == "") & (pieces["longest_s"] > _LATE * period_s), "cause"] = "a report is missing"
@@ -114,6 +117,8 @@ def examples_of(batch: TrackBatch, labels: pd.Series, settings: GearSettings, so
     notes = []
     if rare := [names[k] for k in np.flatnonzero(vessels < 2)]:
         notes.append(f"Left out, for having under two vessels that can be judged: {', '.join(rare)}.")
+    if few := [names[k] for k in enough if vessels[k] < _MANY_VESSELS]:
+        notes.append(f"With under {_MANY_VESSELS} vessels of {', '.join(few)}, the model and its figures are rough.")
     if unlabelled := int((label < 0).sum()):
         notes.append(f"{unlabelled:,} of {len(label):,} positions have no label. A trip takes that of its others.")
 

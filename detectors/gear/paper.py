@@ -62,7 +62,7 @@ def paper_features(batch: TrackBatch, trips: pd.DataFrame, period_s: float, meth
     for signals in signals_of(batch, trips, period_s):
         whole.append(global_features(signals))
         local += np.split(time_functions(signals), signals.runs.first[1:]) if _parts(method)[1] else []
-    return PaperFeatures(np.concatenate(whole), np.fromiter(local or [None] * len(trips), object))
+    return PaperFeatures(np.concatenate(whole), np.fromiter(local, object) if local else np.full(len(trips), None))
 
 
 @dataclass(frozen=True, eq=False)
@@ -151,8 +151,8 @@ def _balanced(rows: np.ndarray, label: np.ndarray, classes: Sequence[str], setti
     counts = np.bincount(label[rows], minlength=len(classes))
     if counts.min() < _FEWEST_TRIPS:
         raise InputError(
-            f"Too few trips of {classes[counts.argmin()]}: {counts.min()} are left to train on once some are held out, "
-            f"and {settings.method} needs {_FEWEST_TRIPS}. Add more vessels, or use the default method."
+            f"Too few trips of {classes[int(counts.argmin())]}: {counts.min()} are left to train on once some are held "
+            f"out, and {settings.method} needs {_FEWEST_TRIPS}. Add more vessels, or use the default method."
         )
     return rows[under_sample(label[rows], settings.per_class, settings.seed)]
 

@@ -1,6 +1,7 @@
 """The validation's pictures: a confusion matrix, ROC curves and DET curves."""
 
 from collections.abc import Mapping
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ from darkwake.detectors.gear.scores import Curve
 _DET_TICKS = np.array([0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.4, 0.6, 0.8])
 _DASHES = ("-", "--", ":", "-.")
 _MOST_POINTS = 600
+_Corner = Literal["lower right", "upper right"]
 
 
 def _label(name: str) -> str:
@@ -34,7 +36,7 @@ def draw_confusion(ax: Axes, confusion: pd.DataFrame) -> None:
     ax.set(title="Confusion", xlabel="Said", ylabel="Label", ylim=(len(counts) - 0.5, -0.5))
 
 
-def _draw_curves(ax: Axes, curves: Mapping[str, tuple[np.ndarray, np.ndarray]], corner: str) -> None:
+def _draw_curves(ax: Axes, curves: Mapping[str, tuple[np.ndarray, np.ndarray]], corner: _Corner) -> None:
     lines = []
     for k, (x, y) in enumerate(curves.values()):
         some = np.unique(np.linspace(0, len(x) - 1, _MOST_POINTS).astype(int))

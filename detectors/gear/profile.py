@@ -83,7 +83,7 @@ def _hear(
 def _add(tallies: np.ndarray, first: Any, end: Any, *values: Any) -> None:
     """`_hear` with arrays of one type, so that it is compiled once. The step and the scale may be single numbers."""
     step_s, scale = (np.full(len(tallies), value, float) for value in values[:2])
-    reports = (np.require(value, float, "CW") for value in values[2:])
+    reports = (np.require(value, float, ("C", "W")) for value in values[2:])
     _hear(tallies, np.array(first, np.int64), np.array(end, np.int64), step_s, scale, *reports)
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 from darkwake.detectors.gear.runs import ratio
 from darkwake.detectors.gear.settings import UNKNOWN
 
-_RESAMPLES = 300
+_RESAMPLES, _FEWEST_GROUPS = 300, 10
 CLASS_FIGURES = ("recall", "precision", "average_precision", "roc_auc", "eer")
 
 
@@ -102,7 +102,7 @@ def mean_of(values: np.ndarray) -> Interval:
     from scipy.special import stdtrit
 
     values = values[~np.isnan(values)]
-    if len(values) < 2:
+    if len(set(values)) < 2:
         return Interval(float(values[0]) if len(values) else np.nan, np.nan, np.nan)
     mean, margin = values.mean(), stdtrit(len(values) - 1, 0.975) * values.std(ddof=1) / np.sqrt(len(values))
     return Interval(float(mean), float(max(mean - margin, 0)), float(min(mean + margin, 1)))
@@ -130,6 +130,8 @@ def score(cases: pd.DataFrame, chances: np.ndarray, said: np.ndarray, classes: t
         np.bincount(random.integers(len(groups), size=len(groups)), minlength=len(groups)) for _ in range(_RESAMPLES)
     )
     bounds = pd.DataFrame([figures(times[group]) for times in draws]).quantile([0.025, 0.975]).to_numpy()
+    # From a handful of groups, or with no error to draw, the draws agree far better than a new fleet would.
+    bounds = np.where((bounds[0] < bounds[1]) & (len(groups) >= _FEWEST_GROUPS), bounds, np.nan)
     found = [Interval(*each) for each in np.vstack([figures(everyone), bounds]).T.tolist()]
     folds = np.array([figures(cases["fold"].to_numpy() == fold)[:3] for fold in cases["fold"].unique()]).reshape(-1, 3)
     names, width = ("balanced_accuracy", "accuracy", "map"), len(CLASS_FIGURES)

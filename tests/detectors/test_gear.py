@@ -90,6 +90,7 @@ def test_the_report_keeps_class_names_as_text(trained):
     assert "<b>$" not in page
     assert page.count("&lt;b&gt;$刺网$, EER 0.0%") == 2
     assert trained[0].validation.vessels.confusion.to_numpy().trace() == 12
+    assert str(trained[0].validation.vessels.overall["accuracy"]) == "1.000"
     assert load_gear(trained[1]).card["validation"]["trips"]["confusion"][TRAWL][TRAWL] == 12
 
 
@@ -118,6 +119,7 @@ def test_curation_accounts_for_every_trip():
     assert [name.lower().strip() for name in chosen.classes] == [NETS, SEINE, TRAWL]
     assert chosen.account == {"kept": 15, "no label": 2, "several gears": 1, "gear of only one vessel": 1}
     assert "dredge" in chosen.notes[0]
+    assert examples(fleet(2).sample(frac=0.8, random_state=0), GearSettings()).period_s == 600
     strict = examples(fleet().drop(50), GearSettings("rf", strict=True, against_rest="Trawl"))
     assert strict.account == {"kept": 23, "not from stay to stay": 12, "a report is missing": 1}
     assert strict.classes == (TRAWL, "other")
