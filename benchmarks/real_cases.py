@@ -5,9 +5,11 @@ import tempfile
 from pathlib import Path
 
 import pandas as pd
+from effort_quality import BAD_LABELS
 from real_charts import real_chart
 
 from darkwake.agents.runs import create_run, load_run
+from darkwake.detectors.activity.labelled_sets import SETS
 from darkwake.maps.world import shore_distance_nm
 from darkwake.scoring import RankOptions, rank_tracks
 from darkwake.scoring.open_fishing import OPEN_INSPECT_H, OPEN_WATCH_H
@@ -57,6 +59,15 @@ def other_ships(messages):
         )
 
 
+def labelled_fishing(folder):
+    batch, labels = SETS["pybossa"](folder)
+    setting = Setting.of(batch, load_run().chart)
+    trusted = (batch.tracks["vessel_id"] != BAD_LABELS).to_numpy()[setting.track]
+    fishing = (labels > 0.5) & trusted & (shore_distance_nm(batch.lon, batch.lat) > 3)
+    work = Work(setting, Detectors(), fishing, 0)
+    print(f"Labelled fishing at sea: at work for {work.hours @ work.fishing:,.0f} of {work.hours @ fishing:,.0f} h")
+
+
 def main(scratch):
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
@@ -74,6 +85,7 @@ def main(scratch):
     reflagged = read_tracks(positions).assign(flag="ES")
     in_plain_sight("Were it under a foreign flag", rank_tracks(reflagged, arguments.senegal))
     other_ships(tracks / "unlabelled" / "gfw_raw_messages_jan2021.parquet")
+    labelled_fishing(tracks / "fishing_labels")
 
     argentina = arguments.argentina or borrowing(real_chart(arguments.data, "Argentina"), scratch / "argentina")
     positions = tracks / "dark_vessels" / "gfw_jac_squid_jiggers.parquet"

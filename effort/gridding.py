@@ -130,9 +130,10 @@ def _notes(vessels: pd.DataFrame, options: EffortOptions) -> list[str]:
         notes.append(f"No two positions are close enough in time to count for {_named(rare)}. See --gap-h.")
     if blank_h := vessels["unjudged_hours"].sum():
         notes.append(f"{blank_h:,.1f} hours have no value in {options.fishing_column}, and don't count as fishing.")
-    if "gear" in options.by and (vessels["gear_from"] == "model").any():
+    if len(guessed := fished["gear"][fished["gear_from"] == "model"]):
+        sure = (guessed != "unknown").sum()
         notes.append(
-            f"A model read the gear of {(vessels['gear_from'] == 'model').sum():,} of the vessels from their tracks."
+            f"A model judged the gear from the tracks: it named {sure:,}, and left {len(guessed) - sure:,} unknown."
         )
     return notes
 

@@ -12,6 +12,8 @@ from darkwake.maps.grid import Grid
 LABELS = {"fishing_hours": "Apparent fishing hours", "kw_hours": "Effort (kW·h)"}
 _MOST_CELLS, _MOST_CELLS_A_PANEL = 600, 200
 """Across a picture. More would be smaller than its pixels, so they are merged."""
+_SPARSE, _FEWEST_CELLS = 0.01, 60
+"""Where a smaller share of the cells is fished, they are merged further so that they can be seen."""
 _TAIL, _LEAST_CELLS = 0.02, 16
 _MOST_PANELS, _MOST_BARS, _MOST_TICKS = 12, 7, 12
 
@@ -35,6 +37,11 @@ def _in_view(effort: EffortGrid, *keys: str) -> tuple[pd.DataFrame, str]:
 def _coarse(table: pd.DataFrame, cell_deg: float, most: int) -> tuple[Grid, np.ndarray, np.ndarray]:
     grid, row, column = grid_around(table["lon"].to_numpy(), table["lat"].to_numpy(), cell_deg)
     merged = -(-max(grid.shape) // most)
+    while max(grid.shape) > 2 * _FEWEST_CELLS * merged:
+        fished = len(np.unique(row // merged * grid.columns + column // merged))
+        if fished * merged**2 > _SPARSE * grid.rows * grid.columns:
+            break
+        merged *= 2
     row, column = row // merged, column // merged
     return Grid(grid.west, grid.south, cell_deg * merged, int(column.max()) + 1, int(row.max()) + 1), row, column
 

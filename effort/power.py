@@ -18,7 +18,9 @@ _POWER = r"power|puissance|pot[ea]n[czt]i?a|leistung|vermogen|^(main )?(engine|m
 _NOT_MAIN = r"aux|second|generat|thruster|winch|\b(h|hours?|days?|units?|unite|unidad|uom|type|source)\b"
 _SUREST = (r"total", r"main|princip|propuls|\bgfw\b", "")
 _EU_REGISTER = "power of main engine"
-_CELL = r"^(?:(?P<engines>[1-4]) ?[x×*] ?)?(?P<number>\d[\d.,]*(?:[ ']\d{3}[\d.,]*)*) ?(?P<unit>[^\d]*)$"  # noqa: RUF001
+_CELL = (
+    r"^(?:(?P<engines>[1-4]) ?[x×*] ?)?(?P<number>\d[\d.,]*(?:[ ']\d{3}[\d.,]*)*(?:e[+-]?\d\d?)?) ?(?P<unit>[^\d]*)$"  # noqa: RUF001
+)
 _LEAST, _MOST = 2.0, 30_000.0
 """A reading of a column that gives a fishing boat less or more than this is the wrong one."""
 
@@ -77,7 +79,9 @@ def _numbers(text: pd.Series, where: str) -> pd.Series:
 
 
 def _column_kw(table: pd.DataFrame, name: str, given_kw: float, path: str) -> pd.Series:
-    parts = table[name].str.replace(r"\s+", " ", regex=True).str.extract(_CELL, flags=re.IGNORECASE)
+    parts = (
+        table[name].str.normalize("NFKC").str.replace(r"\s+", " ", regex=True).str.extract(_CELL, flags=re.IGNORECASE)
+    )
     numbers = _numbers(parts["number"], f"{path}, column {name}") * pd.to_numeric(parts["engines"]).fillna(1)
     suffix = parts["unit"].fillna("")
     unit_kw = suffix.map({text: _unit_in(text) for text in set(suffix)}).astype(float)

@@ -9,6 +9,7 @@ import pandas as pd
 
 from darkwake.effort.power import power_columns, power_kw, unit_of, words_of
 from darkwake.files import InputError
+from darkwake.maps.sources import plain
 from darkwake.tracks.reading.columns import ALIASES
 from darkwake.tracks.reading.side_tables import key_of, parse_ids, read_table
 from darkwake.tracks.reading.values import MISSING
@@ -81,8 +82,8 @@ class Register:
 def _gears(cells: pd.Series) -> pd.Series:
     """`Trawl` and `TRAWL` are one gear, in its commonest spelling."""
     spellings = cells.value_counts().sort_index().sort_values(ascending=False, kind="stable").index
-    commonest = {spelling.casefold(): spelling for spelling in reversed(spellings)}
-    return cells.map(lambda cell: commonest[cell.casefold()]).astype("str")
+    commonest = {plain(spelling): spelling for spelling in reversed(spellings)}
+    return cells.map({spelling: commonest[plain(spelling)] for spelling in spellings}).astype("str")
 
 
 def read_register(

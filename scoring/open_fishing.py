@@ -89,8 +89,8 @@ def _incidents(setting: Setting, chart: Chart, ranker: Ranker, work: Work, kind:
     hours, gears = np.array([work.hours[run].sum() for run in runs]), work.gears(setting.track[first])
     caveat = ", perhaps with a licence" if kind == FOREIGN else ""
     reason = [
-        f"{each:,.0f} h of apparent fishing with AIS on (gear: "
-        f"{gear if gear == 'unknown' else 'apparently ' + gear}), {_where(setting, chart, kind, run)}{caveat}"
+        f"{each:,.0f} h of apparent fishing with AIS on (apparent gear: {gear}), "
+        f"{_where(setting, chart, kind, run)}{caveat}"
         for each, gear, run in zip(hours, gears, runs, strict=True)
     ]
     score = _scores(hours, kind, ranker)
