@@ -1,14 +1,18 @@
-"""Each file of a run folder, and each member of a chart, is lost, cut short, corrupted, or from a later release."""
+"""Each file of a run, and each member of a chart or a model, is lost, cut short, corrupted, or from a later release."""
 
 import json
 import shutil
 import zipfile
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from darkwake.agents import load_run
+from darkwake.detectors.activity import load_activity
+from darkwake.detectors.gear import load_gear
 from darkwake.files import InputError
+from darkwake.files.tensors import pack_tensors, read_tensors
 from darkwake.maps import load_chart
 from darkwake.scoring.ranker import load_ranker
 
@@ -46,13 +50,24 @@ def rewritten(source, target, name, change):
     return target
 
 
-def test_a_damaged_member_of_a_chart_is_refused(tmp_path):
-    with zipfile.ZipFile(RUN / "map.chart") as chart:
-        names = chart.namelist()
-    for name in names:
-        for damage in DAMAGES.values():
-            with pytest.raises(InputError, match=r"a\.chart is not a chart, or is damaged"):
-                load_chart(rewritten(RUN / "map.chart", tmp_path / "a.chart", name, damage))
+ZIPS = [
+    (RUN / "map.chart", load_chart),
+    (RUN.with_name("detectors-1") / "made-up.activity", load_activity),
+    (RUN.with_name("detectors-1") / "made-up.gear", load_gear),
+]
+
+
+@pytest.mark.parametrize(("path", "load"), ZIPS)
+def test_a_chart_or_model_with_a_damaged_member_is_refused(tmp_path, path, load):
+    with zipfile.ZipFile(path) as archive:
+        names = archive.namelist()
+    for damage in DAMAGES.values():
+        for name in names:
+            with pytest.raises(InputError, match=f"{path.name} .* is damaged"):
+                load(rewritten(path, tmp_path / path.name, name, damage))
+        (tmp_path / path.name).write_bytes(damage(path.read_bytes()))
+        with pytest.raises(InputError, match=f"{path.name} .* is damaged"):
+            load(tmp_path / path.name)
 
 
 def later(key):
@@ -68,3 +83,18 @@ def test_a_file_from_a_later_release_asks_for_an_upgrade(tmp_path, name):
         (folder / name).write_bytes(later("version")((RUN / name).read_bytes()))
     with pytest.raises(InputError, match="Upgrade darkwake"):
         open_whole(folder)
+
+
+@pytest.mark.parametrize(("path", "load"), ZIPS[1:])
+def test_a_model_from_a_later_release_asks_for_an_upgrade(tmp_path, path, load):
+    with pytest.raises(InputError, match="Upgrade darkwake"):
+        load(rewritten(path, tmp_path / path.name, "model.json", later("format_version")))
+
+
+def test_one_wrong_bit_in_a_weight_is_noticed(tmp_path):
+    weights = np.arange(6, dtype="f4").reshape(2, 3).T
+    (path := tmp_path / "a.safetensors").write_bytes(content := pack_tensors({"weights": weights}))
+    assert np.array_equal(read_tensors(path)["weights"], weights)
+    path.write_bytes(content[:-2] + bytes([content[-2] ^ 1]) + content[-1:])
+    with pytest.raises(ValueError, match="checksum"):
+        read_tensors(path)

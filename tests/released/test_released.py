@@ -11,11 +11,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
-import darkwake.envs  # noqa: F401
 from darkwake.agents import evaluate, load_run
 from darkwake.agents.synthetic import generate
+from darkwake.detectors.activity import load_activity
+from darkwake.detectors.gear import load_gear
+from darkwake.envs import patrol_v0
 from darkwake.maps import Grid, Port, load_chart
 from darkwake.scoring import RankOptions, rank, rank_tracks
+from darkwake.tracks import TrackBatch
 
 HERE = Path(__file__).parent
 RUN = HERE / "run-1"
@@ -101,18 +104,44 @@ def test_its_training_goes_on_from_its_checkpoint(tmp_path):
     assert np.corrcoef(before, after)[0, 1] > 0.99
 
 
-@pytest.mark.parametrize("name", ["RogueFisher-v0", "FishingTrip-v0"])
-def test_an_env_sails_its_golden_trajectory(name):
-    """If this fails after a change to the dynamics, the change needs a new version of the env."""
-    about, golden = (
-        json.loads((HERE / f"trajectories/{name}.json").read_text()),
-        np.load(HERE / f"trajectories/{name}.npz"),
-    )
-    env = gym.make_vec(f"darkwake/{name}", len(golden["first"]), chart=RUN / "map.chart", **about["settings"])
-    np.testing.assert_allclose(env.reset(seed=about["seed"])[0], golden["first"], atol=1e-3)
-    *steps, infos = zip(*map(env.step, golden["actions"]), strict=True)
-    steps.append([[info[term] for term in about["terms"]] for info in infos])
-    for key, values in zip(("observations", "rewards", "terminated", "truncated", "terms"), steps, strict=True):
+def test_detectors_of_format_1_judge_as_they_did():
+    judged = pd.read_csv(HERE / "detectors-1/judged.csv", dtype={"vessel_id": str})
+    batch, activity = TrackBatch.from_frame(judged), load_activity(HERE / "detectors-1/made-up.activity")
+    np.testing.assert_allclose(activity.predict(batch), judged["p_fishing"], atol=0.01)
+    np.testing.assert_allclose(activity.predict_causal(batch), judged["p_causal"], atol=0.01)
+    gears = load_gear(HERE / "detectors-1/made-up.gear").predict_vessels(batch)
+    assert gears["gear"].tolist() == ["trawl", "nets"]
+    np.testing.assert_allclose(gears["p_trawl"], judged.groupby("vessel_id")["p_trawl"].first(), atol=0.01)
+
+
+def golden_of(name):
+    """If an env no longer sails its trajectory, the change to its dynamics needs a new version of the env."""
+    path = HERE / "trajectories" / name
+    return json.loads(path.with_suffix(".json").read_text()), np.load(path.with_suffix(".npz"))
+
+
+def assert_sailed(golden, first, *steps):
+    keys = "first", "observations", "rewards", "terminated", "truncated", "terms"
+    for key, values in zip(keys, (first, *steps), strict=True):
         # Another processor's sines and exponentials differ in their last digits.
         np.testing.assert_allclose(np.array(values, float), golden[key], atol=1e-3, rtol=1e-3, err_msg=key)
     assert (golden["terminated"] | golden["truncated"]).any()
+
+
+@pytest.mark.parametrize("name", ["RogueFisher-v0", "FishingTrip-v0"])
+def test_an_env_sails_its_golden_trajectory(name):
+    about, golden = golden_of(name)
+    env = gym.make_vec(f"darkwake/{name}", len(golden["first"]), chart=RUN / "map.chart", **about["settings"])
+    first = env.reset(seed=about["seed"])[0]
+    *steps, infos = zip(*map(env.step, golden["actions"]), strict=True)
+    assert_sailed(golden, first, *steps, [[info[term] for term in about["terms"]] for info in infos])
+
+
+def test_the_patrol_game_plays_its_golden_trajectory():
+    about, golden = golden_of("patrol_v0")
+    env = patrol_v0.parallel_env(RUN / "map.chart", **about["settings"])
+    first = list(env.reset(seed=about["seed"])[0].values())
+    results = [env.step(dict(zip(env.agents, actions, strict=True))) for actions in golden["actions"]]
+    *steps, infos = ([list(by_agent.values()) for by_agent in part] for part in zip(*results, strict=True))
+    assert_sailed(golden, first, *steps, [[[info[term] for info in step] for term in about["terms"]] for step in infos])
+    assert golden["terms"][:, about["terms"].index("arrest")].any()
