@@ -115,9 +115,7 @@ def cell_hours(
     A leg between two fishing positions is spread along its line. Where only one end is fishing, half of the leg's time
     goes to that end's cell: the vessel may have steamed the whole way.
     """
-    legs = _Legs(
-        track, *(np.require(each, float, "CW") for each in (batch.time_s, batch.lon, batch.lat, legs_h)), fishing
-    )
+    legs = _Legs(track, batch.time_s, batch.lon, batch.lat, legs_h, fishing)
     last = np.datetime64(int(batch.time_s.max(initial=0)), "s").astype("datetime64[M]")
     month_ends_s = np.arange(np.datetime64("1970-02"), last + 3).astype("datetime64[s]").astype(float)
     (rows, columns), leg = _shape(cell_deg), 0

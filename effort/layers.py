@@ -140,7 +140,8 @@ def draw_heat_map(ax: Axes, grid: Grid, layer: np.ndarray, *, scale: Normalize |
 def add_colour_bar(figure: Figure, image: Any, axes: Any, label: str) -> None:
     bar = figure.colorbar(image, ax=axes, label=label, shrink=0.8, aspect=30)
     if isinstance(image.norm, LogNorm):
-        bar.set_ticks(LogLocator(subs=(1, 2, 5) if image.norm.vmax < 300 * image.norm.vmin else (1,)))
+        low, high = image.get_clim()
+        bar.set_ticks(LogLocator(subs=(1, 2, 5) if high < 300 * low else (1,)))
         bar.ax.yaxis.set_major_formatter(lambda value, _: f"{value:,.10g}")
         bar.ax.yaxis.set_minor_formatter(NullFormatter())
 

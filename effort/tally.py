@@ -75,12 +75,12 @@ class Counting:
         known = ~np.isnan(labels)
         sides = (labels > 0.5, fishing & known)
         vessels["labelled_fishing_hours"] = np.bincount(track, hours * sides[0], len(about))
-        pairs = paired(*((hours * side)[known] for side in sides), power_kw[track[known]])
+        pairs = paired((hours * sides[0])[known], (hours * sides[1])[known], power_kw[track[known]])
         days = pairs.groupby([track[known], batch.time_s[known] // 86400, "band"]).sum(min_count=1).reset_index("band")
         sums = pd.concat([moments(pairs, "position"), moments(days, "vessel-day")])
         compared = []
-        for side, shares in zip(sides, np.eye(2), strict=True):
-            rate = paired(*np.outer(shares, np.ones(len(about))), power_kw)
+        for side, labelled in zip(sides, (1.0, 0.0), strict=True):
+            rate = paired(np.full(len(about), labelled), np.full(len(about), 1 - labelled), power_kw)
             compared.append(
                 self._by_place(pieces(side), rate[["band"]], {name: rate[name].to_numpy() for name in PAIRS})
             )

@@ -177,4 +177,4 @@ def whole_tables(parts: list[Tables], ranker: Ranker | None) -> dict[str, Any]:
     incidents, silences = incident_table(found, hulls, ranker), silence_table(silences)
     vessels = vessel_table(hulls, incidents, silences, ranker)
     tables = {"vessels": vessels, "incidents": incidents, "silences": silences, "steps": steps}
-    return tables | {"fishing": fishing_table(fishing) if len(fishing) else None}
+    return tables | {"fishing": None if fishing is None or fishing.empty else fishing_table(fishing)}
