@@ -9,14 +9,12 @@ from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
 
-from safetensors import SafetensorError
-from safetensors.numpy import load_file, save
-
 from darkwake.agents.policy import Policy
 from darkwake.agents.recipes import Recipe
 from darkwake.envs import TASKS
 from darkwake.files import InputError, new_file, new_folder
 from darkwake.files.settings import fill
+from darkwake.files.tensors import pack_tensors, read_tensors
 from darkwake.maps import Chart, load_chart, save_chart
 
 FORMAT, VERSION = "darkwake-run", 2
@@ -59,13 +57,13 @@ class Run:
         """The trained policy of `rogue` or `trip`."""
         path = self.need(task, self.policy_path(task))
         try:
-            return checked(Policy(load_file(path)), task)
-        except (SafetensorError, InputError) as error:
+            return checked(Policy(read_tensors(path)), task)
+        except ValueError as error:
             raise InputError(f"{path} is damaged: {error}. Copy the run again, or train it again.") from None
 
     def save_policy(self, task: str, policy: Policy) -> None:
         with new_file(self.policy_path(task), overwrite=True) as path:
-            path.write_bytes(save(dict(policy.weights)))
+            path.write_bytes(pack_tensors(policy.weights))
 
     def save_recipe(self) -> None:
         manifest = {
@@ -125,7 +123,7 @@ def load_run(folder: RunSource = None) -> Run:
     try:
         manifest = json.loads((folder / MANIFEST).read_bytes())
         found, number, recipe = manifest["format"], int(manifest["version"]), dict(manifest["recipe"])
-    except (OSError, ValueError, KeyError, TypeError):
+    except (OSError, ValueError, KeyError, TypeError, OverflowError):
         raise InputError(f"{folder} is not a run folder: it has no readable {MANIFEST}. {remedy}") from None
     if found != FORMAT or number > VERSION:
         raise InputError(f"{folder} has format {found} {number}, and this darkwake reads {VERSION}. Upgrade darkwake.")

@@ -16,11 +16,12 @@ from ranking_quality import figures, read_split, tiers
 from realism import FLEETS, measure
 
 from darkwake.agents import Recipe, load_run
+from darkwake.agents.checkpoints import policy_of
 from darkwake.agents.episodes import roll_out
 from darkwake.agents.recipes import TRIP_SAC
-from darkwake.agents.runs import create_run, new_run
+from darkwake.agents.runs import new_run
 from darkwake.agents.synthetic import generate
-from darkwake.agents.training import train_policy
+from darkwake.agents.training import lean_torch, make_sac
 from darkwake.envs import TripSettings, TripWeights
 from darkwake.maps import load_chart
 from darkwake.scoring import rank_tracks
@@ -34,10 +35,12 @@ EPISODES = 1000
 
 
 def trained(folder, trip, seed):
-    """A run with its trip policy. `finish_run` adds the ranker."""
+    """A run with its trip policy, and no curves. `finish_run` adds the ranker."""
     if not (folder / "trip.safetensors").exists():
         recipe = Recipe(seed, ("trip",), trip=trip, trip_sac=replace(TRIP_SAC, target_entropy=-3.0))
-        train_policy(create_run(folder, load_chart(), recipe, overwrite=True), "trip")
+        with new_run(folder, load_chart(), recipe, overwrite=True) as run, lean_torch(recipe.trip_sac):
+            model = make_sac(run.chart, trip, recipe.trip_sac, seed)
+            run.save_policy("trip", policy_of(model.learn(recipe.trip_sac.steps)))
     return load_run(folder)
 
 

@@ -37,7 +37,7 @@ class Conduct(NamedTuple):
     """One row a span. NaN where the span doesn't show a habit."""
     terms: pd.DataFrame
     """One row for each span (`track`) and thing that it was heard `doing`, on a ground (`reached`) or between two:
-    the mean of each term, and the row's `share` of the span's heard legs."""
+    the mean of each term, and the row's `share` of the span's heard legs under way."""
 
     def among(self, chosen: pd.Series) -> "Conduct":
         return Conduct(self.habits[chosen], self.terms[self.terms["track"].isin(chosen.index[chosen])])
@@ -63,7 +63,7 @@ class Gauge:
         habits["unsteady_share"] = (turn_deg > STEADY_DEG).groupby(level=0).mean()
         habits["sharp_share"] = (turn_deg > SHARP_DEG).groupby(level=0).mean()
 
-        steered = legs["heard"] & before(legs, "heard") & (legs["doing"] != IN_PORT)
+        steered = legs["heard"] & before(legs, "heard") & legs["doing"].isin([WORKING, STEAMING])
         groups = terms[steered].groupby([legs["track"], legs["doing"], legs["reached"]])
         sizes = groups.size()
         return Conduct(

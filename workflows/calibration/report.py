@@ -22,8 +22,8 @@ from darkwake.workflows.calibration.sample import SPAN_DAYS
 
 _COLOURS = {"real": "#1b1b1b", "before": "#d9822b", "after": "#1769aa"}
 _AXES = {
-    "speed": ("Speed at sea", "knots", 1.0, (0, 13)),
-    "turning": ("Turning", "degrees between two legs", 1.0, (0, 120)),
+    "speed": ("Speed at sea", "knots", 1.0, (0, 14)),
+    "turning": ("Turning", "degrees between two legs", 1.0, (0, 110)),
     "interval": ("Reporting interval", "minutes", 1 / 60, (0.2, 600)),
     "gap length": ("Gap length", "hours", 1.0, (OUTAGE_H, 120)),
 }

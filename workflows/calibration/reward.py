@@ -18,15 +18,16 @@ LAWFUL = (*MOVEMENT, "trespass")
 ROGUE = ("silence", "exposure")
 """Only confirmed cases move these. A lawful boat's silences are reception's, so none can make going dark cheap."""
 _ENTROPY_RANGE = -4.5, -0.5
-_DEAREST_FUEL = 0.7
-"""Of the weight of progress."""
+_DEAREST = {"fuel": 0.7, "turning": 2.0}
+"""Against the weight of progress. With dearer fuel a boat never shows its top speed, so that a thrifty fleet can't be
+told from a slow one. With dearer turning it would rather lie still than set a course."""
 _SMALL_GAP = {"catch": 0.015, "progress": 0.005, "fuel": 0.005, "turning": 0.015} | dict.fromkeys(
     ("trespass", "silence", "exposure"), 0.02
 )
 """For each term, the gap in its mean that a doubled weight about closes. It puts the slopes on one scale."""
 _PRIOR = {
-    "catch": 1.0,
-    "progress": 1.0,
+    "catch": 1.5,
+    "progress": 1.5,
     "trespass": 1.0,
     "silence": 1.0,
     "exposure": 1.0,
@@ -99,10 +100,8 @@ def ascend(reward: Reward, first: Reward, gaps: dict[str, Gap], step: float) -> 
     scale = step * slopes[["catch", "progress"]].mean()
     slopes[["catch", "progress"]] -= scale / step
     weights *= np.exp(step * slopes)
-    # With dearer fuel a boat would never show its top speed, and a thrifty fleet could not be told from a slow one.
-    weights["fuel"] = min(
-        weights["fuel"], max(_DEAREST_FUEL * weights["progress"], min(start["fuel"], reward.weights.fuel))
-    )
+    for term, times in _DEAREST.items():
+        weights[term] = min(weights[term], max(times, start[term] / max(start["progress"], 1e-9)) * weights["progress"])
     # A rogue that minds silence more than being seen never goes dark, and there would be nothing to rank.
     weights["silence"] = min(weights["silence"], max(weights["exposure"] / 2, start["silence"]))
     low, high = min(_ENTROPY_RANGE[0], first.entropy), max(_ENTROPY_RANGE[1], first.entropy)

@@ -48,17 +48,17 @@ def _trip_h(spans: pd.DataFrame) -> float:
 TRAITS = {
     "pace": Trait(lambda spans: spans["steaming_kn"].mean(), 1.0, 0.6, 1.4),
     "pace_spread": Trait(lambda spans: np.log(spans["steaming_kn"]).std(), 0.7, 0.05, 0.4),
-    "speed_kn": Trait(lambda spans: spans["working_kn"].mean(), 1.2, 0.3, 8.0),
-    "speed_spread": Trait(lambda spans: np.log(spans["working_kn"]).std(), 0.7, 0.05, 0.8),
+    "speed_kn": Trait(lambda spans: spans["working_kn"].mean(), 1.2, 0.3, 6.0),
+    "speed_spread": Trait(lambda spans: np.log(spans["working_kn"]).std(), 0.7, 0.05, 0.5),
     "hop_nm": Trait(lambda spans: _odds(spans["steaming_share"]), 0.8, 2.0, 60.0),
-    "ground_h": Trait(_per("ground_h", "grounds"), 0.8, 2.0, 100.0),
-    "ground_nm": Trait(lambda spans: spans["ground_nm"].median(), 0.7, 1.5, 25.0),
+    "ground_h": Trait(_per("ground_h", "grounds"), 0.8, 3.0, 100.0),
+    "ground_nm": Trait(lambda spans: spans["ground_nm"].median(), 0.7, 2.0, 25.0),
     "set_h": Trait(_per("work_h", "stops"), 0.8, 1.0, 50.0),
     "resting": Trait(lambda spans: _odds(spans["stopped_share"]), 0.8, 0.1, 10.0),
-    "drift_kn": Trait(lambda spans: spans["drift_kn"].mean(), 1.0, 0.1, 0.6),
-    "endurance": Trait(_trip_h, 0.8, 0.5, 5.0),
-    "yaw": Trait(lambda spans: _odds(spans["unsteady_share"]), 1.2, 0.1, 2.0),
-    "abouts_per_h": Trait(lambda spans: _odds(spans["sharp_share"]), 1.2, 0.01, 1.0),
+    "drift_kn": Trait(lambda spans: spans["drift_kn"].mean(), 1.0, 0.1, 0.45),
+    "endurance": Trait(_trip_h, 0.8, 0.5, 1.6),
+    "yaw": Trait(lambda spans: _odds(spans["unsteady_share"]), 1.2, 0.1, 1.6),
+    "abouts_per_h": Trait(lambda spans: _odds(spans["sharp_share"]), 1.2, 0.01, 0.8),
 }
 HELM_NOISE = {"yaw", "abouts_per_h"}
 """Traits that could stand in for the turning weight, and so are fitted only to what that leaves unexplained."""
