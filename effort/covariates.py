@@ -27,15 +27,16 @@ OUTCOME = _any_of(
 )
 """Words that make a column an outcome, whatever else its name says."""
 _PLACE = _any_of(
-    r"depth bathy\w* profondeur profundidad elevation slope rugosity dist\w* coast\w* shore substrat\w* sediment\w* "
-    r"seabed habitat mud\w* sand\w* rock\w* gravel coarse seagrass sal salinity oxygen sst sss ssh sla temp\w* chl\w* "
-    r"wind\w* waves? current\w* eke mld npp clim ice moon lunar mpas? protected occupied closed closure ban\w* "
+    r"depth bathy\w* profondeur profundidad elevation slope rugosity dist distance distancia coast\w* shore substrat\w* sediment\w* "
+    r"seabed habitat mud muddy sandy? rocky? gravel coarse seagrass salinity oxygen sst sss ssh sla temp temperatur\w* chl\w* "
+    r"wind\w* waves? current\w* eke mld npp clim ice moon lunar mpas? protected occupied closed closure ban banned "
     r"platforms? aquaculture sea_km area_km fi influence"
 )
 _LIKELY_OUTCOME = _any_of(
     r"fish\w* trawl\w* vessels? boats? pings? trips? hauls? sets? days? vms ais gfw density biomass abundance count "
     r"number n h weight wt value price eur\w* observed presen\w* intensity pressure activity total"
 )
+_SHARE = _any_of(r"frac\w* share prop\w* pct percent\w* cover")
 _ID = _any_of(r"id fid objectid index unnamed c_?square\w* cell row col column block fold split wkt geometry mmsi")
 _POSITION = re.compile(r"(utm )?(x|y|easting|northing)|.*\b(lon|lat|longitude|latitude)\b.*")
 _INSEPARABLE = 0.9
@@ -126,7 +127,8 @@ def _by_values(name: str, values: pd.Series, targets: Mapping[str, np.ndarray]) 
         return None
     if known.is_unique and (known % 1 == 0).all() and np.ptp(known) < 2 * len(known):
         return "a position or an id"
-    share = known.max() <= 1 or known.max() == 100
+    share = known.max() <= 100 and _SHARE.search(words_of(name))
+    share = share or (known.max() in (1, 100) and (known == known.max()).sum() > 1)
     lopsided = (known == 0).mean() > 0.2 or known.mean() > 1.8 * known.median()
     return "distributed like effort or catch" if known.min() >= 0 and lopsided and not share else None
 

@@ -25,6 +25,7 @@ LON, LAT = (
 )
 _NO_DATA = (-999.0, -9999.0, -99999.0)
 _NUMBER = r"[-+−(]?\s*[.,]?\d[\d\s.,'’  ]*([eE][-+]?\d+)?"  # noqa: RUF001
+_UNIT = r"(?i)^([-+\d.,]+)\s?(m|km|nm|°c|%|h|kg|t)$"
 _TRUTHS = {"true": 1.0, "yes": 1.0, "y": 1.0, "false": 0.0, "no": 0.0, "n": 0.0}
 _MONTHS = {name.lower(): number for number, name in enumerate(calendar.month_abbr) if number}
 
@@ -92,7 +93,7 @@ class Sheet:
             sample = _text(self.cells[column].drop_duplicates()[:500]).dropna()
             if len(sample) and sample.str.lower().isin(_TRUTHS).all():
                 return self.words(column).str.lower().map(_TRUTHS).astype(float)
-            if len(sample) and sample.str.fullmatch(_NUMBER).mean() < 0.6:
+            if len(sample) and sample.str.replace(_UNIT, r"\1", regex=True).str.fullmatch(_NUMBER).mean() < 0.6:
                 return self.words(column)
         return pd.Series(self.numbers(column))
 
@@ -170,6 +171,8 @@ def _numbers(column: pd.Series, source: Source, *, degrees: bool = False) -> np.
         column = _text(column)
         if (clean := try_cast(pa.array(column), pa.float64())) is not None:
             return floats(pa.chunked_array([clean]).combine_chunks())
+        if not degrees and column.drop_duplicates().str.extract(_UNIT)[1].nunique() == 1:
+            column = column.str.replace(_UNIT, r"\1", regex=True)
     return tables.numbers(column, source, degrees=degrees).to_numpy(float, na_value=np.nan)
 
 

@@ -97,6 +97,7 @@ def test_columns_of_effort_are_never_covariates_whatever_their_names(cells):
         "kW_Hours": noise,
         "landingsKg": noise,
         "OTB": cells["hours_large"],
+        "sandeel": cells["hours_large"] / 1000,
         "z1": np.log1p(target) - 3,
         "v2": np.where(target > 0, noise, np.nan),
         "kind": np.where(target > 0, "a", "b"),
@@ -112,6 +113,11 @@ def test_columns_of_effort_are_never_covariates_whatever_their_names(cells):
     assert set(table.left_out) == {"hours_large", *leaks}
     chosen = table_of(cells.assign(**leaks), "hours_small", covariates=["otb"], ignore=["frac_mud"])
     assert list(chosen.covariates) == ["depth_m", "OTB"]
+
+
+def test_numbers_may_carry_their_unit(cells):
+    typed = cells.assign(depth_m=cells["depth_m"].map("{:.0f} m".format))
+    assert list(table_of(typed, "hours_small").covariates["depth_m"][:3]) == [5, 15, 25]
 
 
 def test_a_fleet_thirty_times_the_tracked_one_fishes_thirty_times_as_much(cells):
