@@ -12,12 +12,16 @@ from darkwake.envs.patrol import PatrolWorld
 from darkwake.envs.patrol.pilots import Crews
 
 SMALL, USUAL = {"patrols": 1, "rogues": 1, "lawful": 2}, {"patrols": 2, "rogues": 6, "lawful": 12}
+SIZES = 20, 100, 500, 1000
 
 
 def parallel_timer(env, calls):
     """A function that times `calls` steps of random actions, resets included, and gives agent-steps a second."""
     env.reset(seed=0)
-    actions = [{agent: env.action_space(agent).sample() for agent in env.agents} for _ in range(min(calls, 200))]
+    actions = [
+        {agent: env.action_space(agent).sample() for agent in env.agents}
+        for _ in range(min(calls, 4000 // len(env.agents)))
+    ]
 
     def run():
         began = time.process_time()
@@ -58,7 +62,7 @@ def medians(timers, rounds):
 def against_peer(chart, counts, rounds):
     agents, observers = sum(counts.values()), [FishingDetector(), GearDetector(), EffortSoFar()]
     teams = {} if agents == 4 else {"num_adversaries": counts["patrols"], "num_good": agents - counts["patrols"]}
-    peer, worlds = simple_tag_v4.parallel_env(**teams), 2560 // agents
+    peer, worlds = simple_tag_v4.parallel_env(**teams), 1280 // agents
     timers = {
         "simple_tag": parallel_timer(peer, 4000 // agents**2 + 10),
         "Parallel API": parallel_timer(patrol_v0.parallel_env(chart, **counts), 384),
@@ -76,22 +80,29 @@ def against_peer(chart, counts, rounds):
 
 
 def growth(chart, rounds):
-    """The fleet keeps its mix and its waters, so it also gets denser. There are as many agents in all at each size."""
-    print(f"\n{'vessels a world':>16}{'ns an agent-step':>18}{'against 20':>12}")
-    timers = {}
-    for times in (1, 5, 25, 50):
-        counts = {role: count * times for role, count in USUAL.items()}
-        timers[20 * times] = batched_timer(PatrolWorld(chart, None, 50 // times, **counts), scripted=True)
-    rates = medians(timers, rounds)
-    for vessels, rate in rates.items():
-        print(f"{vessels:>16,}{1e9 / rate:>18.0f}{rates[20] / rate:>11.2f}x")
+    """The waters stay the same, so a larger fleet is also denser. The batched form has 1,000 agents in all."""
+    print(f"\n{'ns an agent-step, by vessels a world':40}" + "".join(f"{size:>8,}" for size in SIZES) + "   last/first")
+    mixes = {"2 patrols": lambda size: 2, "a tenth patrols": lambda size: size // 10}
+    for form in ("Parallel API", "batched"):
+        for mix, patrols in mixes.items():
+            timers = {}
+            for size in SIZES:
+                counts = {"patrols": patrols(size), "rogues": size * 3 // 10, "lawful": size * 7 // 10 - patrols(size)}
+                if form == "batched":
+                    timers[size] = batched_timer(PatrolWorld(chart, None, 1000 // size, **counts), scripted=True)
+                else:
+                    timers[size] = parallel_timer(patrol_v0.parallel_env(chart, **counts), 48)
+            costs = [1e9 / rate for rate in medians(timers, rounds).values()]
+            print(
+                f"{f'{form}, {mix}':40}" + "".join(f"{cost:8.0f}" for cost in costs) + f"{costs[-1] / costs[0]:12.2f}x"
+            )
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--map", help="a chart file; the bundled chart by default")
     parser.add_argument("--data", help="not needed: this reads no real data")
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rounds", type=int, default=3)
     arguments = parser.parse_args()
     print(f"{'agent-steps a second of one core':50}{'ours':>12}{'simple_tag':>12}")
     for counts in (SMALL, USUAL):

@@ -53,7 +53,7 @@ def _table(evaluation: "Evaluation") -> str:
     lines = [
         f"Simulation: means for an episode, over {evaluation.settings.seeds} fresh rogues for each patrol.",
         f"{'':51}{'lawful':>7}   a rogue's return",
-        f"{'patrol':16}{'prevented (95%)':>20}{'kept':>7}{'arrests':>8}{'stops':>7}{'at 75%':>9}{'fresh':>7}{'rival':>7}",
+        f"{'patrol':16}{'prevented (95%)':>20}{'kept':>7}{'arrests':>8}  stops   at 75%  fresh  rival",
     ]
     for name, figures in evaluation.by_seed.items():
         prevented = (
@@ -120,7 +120,7 @@ def plan(
     given = int(boats) if boats is not None and boats.removeprefix("-").isdecimal() else boats
     bases, options = [parse_base(each) for each in base or ()], PlanOptions(routes, up_to, patrol, seed)
     made = plan_patrols(out, given, bases, ranking, chart, model, options, overwrite=overwrite)
-    for note in made.notes:
+    for note in (*made.notes, *made.chart.notes[: made.chart.approximate]):
         typer.echo(f"Note: {note}", err=True)
     typer.echo(f"Simulation of the {made.patrol} patrol ({made.why}).")
     for boat, route in zip(made.settings.fleet, made.routes, strict=False):

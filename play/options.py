@@ -6,10 +6,8 @@ from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-
 from darkwake.agents.patrol.matches import Tactics
-from darkwake.agents.patrol.runs import PatrolRun, is_patrol_run, load_patrol_run
+from darkwake.agents.patrol.runs import PatrolRun, is_patrol_run, load_patrol_run, same_waters
 from darkwake.agents.runs import Run, RunSource, load_run
 from darkwake.envs import ROLES, TASKS, RoleShares, TripSettings, rogue
 from darkwake.envs.patrol import PatrolSettings
@@ -84,11 +82,6 @@ class _Piloted(NamedTuple):
     act: Pilot
 
 
-def _same(one: Chart, other: Chart) -> bool:
-    layers = "land", "border_nm", "grounds"
-    return one.grid == other.grid and all(np.array_equal(getattr(one, name), getattr(other, name)) for name in layers)
-
-
 def _chart_of(chart: ChartSource, run: Run | PatrolRun) -> Chart:
     return run.chart if chart is None else chart if isinstance(chart, Chart) else load_chart(chart)
 
@@ -97,7 +90,7 @@ def stage_of(chart: ChartSource, model: RunSource, options: PlayOptions) -> Stag
     """The trip policy sees only what is around its boat, so it sails any chart. The rest needs the model's own."""
     run = load_run(model)
     given = _chart_of(chart, run)
-    own, tasks = _same(given, run.chart), run.recipe.tasks
+    own, tasks = same_waters(given, run.chart), run.recipe.tasks
     task = options.env or ("rogue" if own and "rogue" in tasks and options.role is None else "trip")
     roles = RoleShares(**{role: float(role == (options.role or "border_rogue")) for role in ROLES})
     trip = replace(run.recipe.trip, roles=roles, continuous=False, underway_share=0.0)
@@ -123,9 +116,9 @@ def fleet_stage_of(chart: ChartSource, model: RunSource | PatrolRun, options: Pl
     else:
         run, patrols = load_run(model), load_patrol_run()
         given = _chart_of(chart, run)
-    role, own = options.role or "patrol", _same(given, patrols.chart)
+    role, own = options.role or "patrol", same_waters(given, patrols.chart)
     settings, tactics = (patrols.recipe.env, patrols.tactics(given)) if own else (PatrolSettings(), {})
     agent = _Piloted(tactics[role].pilot if own else SCRIPTED[role])
-    scored = role == "rogue" and "trip" in run.recipe.tasks and _same(given, run.chart)
+    scored = role == "rogue" and "trip" in run.recipe.tasks and same_waters(given, run.chart)
     no_ranker = "" if scored or role == "patrol" else "No score: give a --model of this chart, from `darkwake train`."
     return Stage(run, given, "patrol", settings, agent, "", load_ranker(run) if scored else None, no_ranker, tactics)

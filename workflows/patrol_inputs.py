@@ -59,6 +59,8 @@ def parse_base(text: str) -> Base:
 def read_boats(path: Path, usual: PatrolBoat) -> list[PatrolBoat]:
     """One row a boat. An empty cell, or a missing column, takes the usual boat's figure."""
     table, headings, others = _columns(path, _BOAT_COLUMNS)
+    words = [plain(" ".join(cells)) for cells in table.to_numpy()]  # a row of totals, or of marks alone, is no boat
+    table = table.loc[[bool(row) and not re.fullmatch(r"(grand )?(totals?|sum)[\d ]*", row) for row in words]]
     if table.empty or ("lon" in table) != ("lat" in table):
         raise InputError(f"{path} lists no boats that can be read. {_BOATS_REMEDY}")
     for heading in (heading for heading in others if re.search("speed|endur|radar|base", plain(heading))):

@@ -174,7 +174,7 @@ def write_plan(plan: Plan, out: str | os.PathLike[str], *, overwrite: bool = Fal
         "basis": "simulation",
         "chart": plan.chart.name,
         **{name: getattr(plan, name) for name in ("patrol", "why", "seed")},
-        "notes": [CAVEAT, *plan.notes],
+        "notes": [CAVEAT, *plan.notes, *plan.chart.notes],
         "routes": [_about(route) for route in plan.routes],
         "settings": asdict(plan.settings),
     }

@@ -11,7 +11,7 @@ import pandas as pd
 from darkwake.agents.patrol.contest import LEARNED, PATROLS, load_evaluation, ratio_interval
 from darkwake.agents.patrol.matches import SCRIPTED_ROGUES, Tactics, best_adapted, drawn_to, play_out
 from darkwake.agents.patrol.routines import ROUTINES
-from darkwake.agents.patrol.runs import EVALUATION, PatrolRun, PatrolRunSource, load_patrol_run
+from darkwake.agents.patrol.runs import EVALUATION, PatrolRun, PatrolRunSource, load_patrol_run, same_waters
 from darkwake.envs.patrol import PatrolBoat, PatrolSettings, PatrolWorld
 from darkwake.envs.patrol.patches import patches_of
 from darkwake.envs.world import ChartSource
@@ -22,7 +22,6 @@ from darkwake.maps import Chart, load_chart
 from darkwake.workflows.patrol_inputs import MOST_BOATS, Base, Boats, fleet_of, leads_liking, read_leads
 from darkwake.workflows.patrol_outputs import Plan, write_plan
 from darkwake.workflows.patrol_routes import draw_routes, off_the_shore
-from darkwake.workflows.training import same_chart
 
 LEADS_SHARE = 0.5
 """With a ranking, this share of the rogues' grounds and of the patrols' stations is drawn around its leads."""
@@ -54,7 +53,7 @@ class _Trials:
     def __init__(self, chart: Chart, settings: PatrolSettings, run: PatrolRun | None, leads: np.ndarray | None) -> None:
         self.chart, self.settings, self.leads = chart, settings, leads
         self.learned = run.tactics(chart) if run else {}
-        self.rogues = [SCRIPTED_ROGUES[1], self.learned["rogue"].pilot if run else SCRIPTED_ROGUES[0]]
+        self.rogues = [self.learned["rogue"].pilot] if run else SCRIPTED_ROGUES[:2]
         self.evaluation = (
             load_evaluation(run.folder / EVALUATION) if run and (run.folder / EVALUATION).exists() else None
         )
@@ -105,7 +104,7 @@ def _chart_and_run(chart: ChartSource, model: PatrolRunSource) -> tuple[Chart, P
     """A run's policies know only its own chart. Without one that fits, every boat is scripted."""
     run = load_patrol_run(model)
     given = run.chart if chart is None else chart if isinstance(chart, Chart) else load_chart(chart)
-    if same_chart(given, run.chart):
+    if same_waters(given, run.chart):
         return given, run
     if model is not None:
         raise InputError(f"{run.folder} was trained on another chart than --map. Leave out one of the two.")
@@ -143,7 +142,7 @@ def make_plan(
     routes = draw_routes(chart, world, trials.patrol(name, world), options.routes, seed, notes)
     with progress("Simulating more and fewer boats") as report:
         curve = trials.curve(name, options.up_to or len(fleet) + 2, report)
-    return Plan(chart, settings, name, why, seed, routes, curve, leads, (*notes, *chart.notes))
+    return Plan(chart, settings, name, why, seed, routes, curve, leads, tuple(notes))
 
 
 def plan_patrols(

@@ -2,12 +2,14 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 
 from darkwake.agents.patrol.matches import Tactics, deploy
 from darkwake.envs.patrol import PatrolWorld
 from darkwake.envs.patrol.patches import in_sight
+from darkwake.envs.patrol.pilots import ScriptedPatrol
 from darkwake.envs.sea import Sea
 from darkwake.files import InputError
 from darkwake.maps import Chart
@@ -35,6 +37,7 @@ class Route:
         return float(distance_nm(self.lon[:-1], self.lat[:-1], self.lon[1:], self.lat[1:]).sum())
 
 
+@lru_cache(maxsize=2)
 def off_the_shore(chart: Chart) -> Chart:
     """The chart with every cell that the land's outline touches as land. Simulated boats may cut such corners."""
     from rasterio.features import rasterize
@@ -86,6 +89,8 @@ def draw_routes(
     boats, step_h = fleet.settings.fleet, fleet.settings.step_h
     hours = fleet.settings.turnaround_h + 3 * max(boat.endurance_h for boat in boats) + 48
     world = PatrolWorld(fleet.chart, replace(fleet.settings, rogues=0, lawful=0, hours=math.ceil(hours)), options)
+    if not isinstance(tactics.pilot, ScriptedPatrol):  # a learned pilot steers by its contacts, and here are none
+        tactics = replace(tactics, pilot=ScriptedPatrol(throttle=0.0))
     places, at_sea = _sorties(world, tactics, seed)
     routes = []
     for option, k in np.ndindex(options, len(boats)):
@@ -102,6 +107,9 @@ def draw_routes(
             )
         kept = _waypoints(world.sea, lon, lat)
         routes.append(Route(boats[k].name, world.bases[k].name, option + 1, lon[kept], lat[kept], steps[kept] * step_h))
+    sailed = places[:-1][at_sea]
+    if (outside := np.mean(chart.grid.at(chart.border_nm, *sailed.T) > 0)) > 0.01:
+        notes.append(f"{outside:.0%} of the time at sea is outside the zone. Check that your boats may pass there.")
     ports = {plain(port.name): (port.lon, port.lat) for port in reversed(chart.ports)}
     for base, given in dict(zip(world.bases, (boat.base for boat in boats), strict=True)).items():
         asked = given if isinstance(given, tuple) else ports.get(plain(base.name), (base.lon, base.lat))

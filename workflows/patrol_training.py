@@ -17,6 +17,7 @@ from darkwake.agents.patrol.runs import (
     create_patrol_run,
     load_patrol_run,
     load_players,
+    same_waters,
 )
 from darkwake.agents.patrol.selfplay import self_play
 from darkwake.envs.patrol import PatrolWorld
@@ -25,7 +26,7 @@ from darkwake.files import InputError, check_free
 from darkwake.files.progress import progress
 from darkwake.files.settings import fill, read_toml
 from darkwake.maps import load_chart
-from darkwake.workflows.training import RUNS, Folder, _merged, same_chart
+from darkwake.workflows.training import RUNS, Folder, _merged
 
 
 def make_patrol_recipe(
@@ -63,7 +64,7 @@ def reopen_patrol_run(
         raise InputError(f"There is no patrol run under {RUNS}/ to resume. Name one with --out.")
     run = load_patrol_run(out or manifests[-1].parent)
     differences = {
-        "--map": chart is not None and not same_chart(load_chart(chart), run.chart),
+        "--map": chart is not None and not same_waters(load_chart(chart), run.chart),
         "--seed": seed not in (None, run.recipe.seed),
         "--config": config and make_patrol_recipe(run.recipe.seed, run.recipe.rounds, config) != run.recipe,
     }

@@ -139,7 +139,7 @@ def _rival(run: PatrolRun, settings: ContestSettings, name: str, routine: Routin
     return _tested(world, sides | {"rogue": rogue}, settings.episodes, 100 * settings.seed)
 
 
-def _respond(run: PatrolRun, settings: ContestSettings, name: str, routine: Routine | None, k: int) -> dict[str, float]:
+def respond(run: PatrolRun, settings: ContestSettings, name: str, routine: Routine | None, k: int) -> dict[str, float]:
     """Train a rogue from scratch against one patrol, and test the two. Every patrol meets the same seeds."""
     from darkwake.agents.patrol.learning import Learner
     from darkwake.agents.training import lean_torch
@@ -211,7 +211,7 @@ def contest(
         if settings.tune:
             routines = dict(zip(ROUTINES, each([(_tune, settings, name) for name in ROUTINES]), strict=True))
         fresh = each(
-            [(_respond, settings, name, routines.get(name), k) for name in names for k in range(settings.seeds)]
+            [(respond, settings, name, routines.get(name), k) for name in names for k in range(settings.seeds)]
         )
         rivals = dict(zip(names, each([(_rival, settings, name, routines.get(name)) for name in names]), strict=True))
     by_seed = {

@@ -121,6 +121,8 @@ def best_adapted(
 ) -> Tactics:
     """Of several rogues, each `adapted`, the best paid."""
     rogues = [adapted(world, sides, pilot, seed, rounds) for pilot in pilots]
+    if len(rogues) == 1:
+        return rogues[0]
     return max(rogues, key=lambda rogue: play_out(world, {**sides, "rogue": rogue}, seed + 99)["rogue_return"].mean())
 
 
