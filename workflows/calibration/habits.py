@@ -37,7 +37,7 @@ class Conduct(NamedTuple):
     """One row a span. NaN where the span doesn't show a habit."""
     terms: pd.DataFrame
     """One row for each span (`track`) and thing that it was heard `doing`, on a ground (`reached`) or between two:
-    the mean of each term, and the row's `share` of the span's heard legs under way."""
+    the mean of each term, and the number of `legs`. Only legs under way count."""
 
     def among(self, chosen: pd.Series) -> "Conduct":
         return Conduct(self.habits[chosen], self.terms[self.terms["track"].isin(chosen.index[chosen])])
@@ -65,10 +65,7 @@ class Gauge:
 
         steered = legs["heard"] & before(legs, "heard") & legs["doing"].isin([WORKING, STEAMING])
         groups = terms[steered].groupby([legs["track"], legs["doing"], legs["reached"]])
-        sizes = groups.size()
-        return Conduct(
-            habits, groups.mean().assign(share=sizes / sizes.groupby("track").transform("sum")).reset_index()
-        )
+        return Conduct(habits, groups.mean().assign(legs=groups.size()).reset_index())
 
 
 def _habits(legs: pd.DataFrame, terms: pd.DataFrame, count: int, step_h: float) -> pd.DataFrame:

@@ -20,11 +20,9 @@ from darkwake.workflows.calibration.settings import CalibrationSettings
 
 _WARM_ROUNDS = 2
 """A run keeps its actor but need not keep its critics. For so many rounds they catch up, and the actor is held."""
-_LAST_ROUNDS = 2
+_SETTLING_ROUNDS = 2
 """Rounds of SAC alone, on the final reward."""
-_WEIGHT_STEP, _TRAIT_STEP = 0.4, 0.6
-_NOISE_FROM = 0.4
-"""The share of the rounds after which the traits of the helm are fitted too."""
+_WEIGHT_STEP, _TRAIT_STEP, _LAST_STEP = 0.4, 0.6, 0.8
 
 
 class _Follower(BaseCallback):
@@ -60,9 +58,7 @@ class _Follower(BaseCallback):
             self.model.actor.load_state_dict(self.start)
         if steps == 0 and 0 <= (done := (rounds - _WARM_ROUNDS) / self.rounds) < 1:
             fading = min(1.0, 1.8 * (1 - done) + 0.1)
-            self.matcher.round(
-                policy_of(self.model), _TRAIT_STEP * fading, _WEIGHT_STEP * fading, noise=done >= _NOISE_FROM
-            )
+            self.matcher.round(policy_of(self.model), _TRAIT_STEP * fading, _WEIGHT_STEP * fading)
             self._follow()
             self.report(done)
 
@@ -91,15 +87,15 @@ def learn(
     layers = tuple(
         len(bias) for name, bias in sorted(start.weights.items()) if name.startswith("latent") and bias.ndim == 1
     )
-    steps = (_WARM_ROUNDS + settings.rounds + _LAST_ROUNDS) * every * sac.envs
+    steps = (_WARM_ROUNDS + settings.rounds + _SETTLING_ROUNDS) * every * sac.envs
     sac = replace(sac, steps=steps, layers=layers, random_steps=0)
     with lean_torch(sac):
         matcher.time_trips(start)
-        for _ in range(settings.trait_rounds):
+        for _ in range(settings.first_rounds):
             matcher.round(start, _TRAIT_STEP)
         model = make_sac(chart, matcher.settings, sac, seed)
         policy = policy_of(model.learn(steps, _Follower(matcher, start, settings, every, report)))
         matcher.time_trips(policy)
-        for done in range(settings.trait_rounds):
-            matcher.round(policy, _TRAIT_STEP / (1 + done / 2), noise=True)
+        for done in range(settings.last_rounds):
+            matcher.round(policy, _LAST_STEP / (1 + done / 3), last=True)
     return policy

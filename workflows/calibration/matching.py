@@ -87,7 +87,7 @@ class Matcher:
 
     def time_trips(self, policy: Policy) -> None:
         """Note the length of each gear's trips, for an endurance of 1. A span is too short to show a simulated one."""
-        if self.real.habits["calls"].sum() >= traits.LEAST_CALLS:
+        if np.isfinite(traits.trip_h(self.real.habits)):
             settings = replace(self.settings, continuous=False, underway_share=0.0)
             episodes = roll_out(self.chart, settings, sampling(policy), self.boats // 2, self.random.integers(2**31))
             hours = pd.Series(episodes.alive.sum(axis=0) * settings.step_h)[episodes.trips["role"] != PASSAGE]
@@ -122,16 +122,16 @@ class Matcher:
         made = self.measure(heard, self.settings, about)
         return made.among(made.habits["illicit_h"] >= ILLICIT_H) if rogue else made
 
-    def round(self, policy: Policy, trait_step: float, weight_step: float = 0.0, *, noise: bool = False) -> None:
-        """Move the traits and the weights by these shares of a full step. `noise` frees the traits of the helm."""
+    def round(self, policy: Policy, trait_step: float, weight_step: float = 0.0, *, last: bool = False) -> None:
+        """Move the traits and the weights by these shares of a full step. The `last` rounds fit traits closely."""
         real, made, settings = self.real, self.simulate(policy, self.boats, rogue=False), self.settings
         if made.habits["kind"].count() < 10:
             raise InputError(
                 "The model's boats hardly fish, so they can't be fitted. Start from a fully trained --model."
             )
-        # Kinds that are told apart by their speed say nothing of how that speed is spread.
-        held = (set() if noise else traits.HELM_NOISE) | (set() if self.named else {"speed_spread"})
-        gears = traits.fit_gears(settings.gears, self.first.gears, real.habits, made.habits, trait_step, held)
+        gears = traits.fit_gears(
+            settings.gears, self.first.gears, real.habits, made.habits, trait_step, named=self.named, slack=not last
+        )
         settings = traits.fit_roles(settings, self.first.roles, real.habits, made.habits, trait_step, rogue=False)
         gaps = movement_gaps(real, made) | span_gaps(real, made, ("trespass",)) if weight_step else {}
         if count := len(self.case_spans.tracks):

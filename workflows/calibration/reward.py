@@ -21,9 +21,8 @@ _ENTROPY_RANGE = -4.5, -0.5
 _DEAREST = {"fuel": 0.7, "turning": 2.0}
 """Against the weight of progress. With dearer fuel a boat never shows its top speed, so that a thrifty fleet can't be
 told from a slow one. With dearer turning it would rather lie still than set a course."""
-_SMALL_GAP = {"catch": 0.015, "progress": 0.005, "fuel": 0.005, "turning": 0.015} | dict.fromkeys(
-    ("trespass", "silence", "exposure"), 0.02
-)
+_SMALL_GAP = {"catch": 0.008, "progress": 0.006, "fuel": 0.002, "turning": 0.004}
+_SMALL_GAP |= dict.fromkeys(("trespass", *ROGUE), 0.02)
 """For each term, the gap in its mean that a doubled weight about closes. It puts the slopes on one scale."""
 _PRIOR = {
     "catch": 1.5,
@@ -32,7 +31,7 @@ _PRIOR = {
     "silence": 1.0,
     "exposure": 1.0,
     "fuel": 0.25,
-    "turning": 0.25,
+    "turning": 0.1,
 }
 """How hard each weight is drawn back to its start. A boat that is paid too little for its work stops doing it."""
 
@@ -64,13 +63,13 @@ def movement_gaps(real: Conduct, made: Conduct) -> dict[str, Gap]:
     """
     strata = ["kind", "doing", "reached"]
     seen, simulated = (each.terms.join(each.habits["kind"], on="track").dropna(subset="kind") for each in (real, made))
-    totals = [terms.groupby(strata)["share"].sum() for terms in (seen, simulated)]
+    totals = [terms.groupby(strata)["legs"].sum() for terms in (seen, simulated)]
     weight = (totals[0] + 0 * totals[1]).dropna()
     gaps = {}
     for term in MOVEMENT:
         means, variance = [], 0.0
         for terms, total in zip((seen, simulated), totals, strict=True):
-            share = terms["share"] * terms.join((weight / total / weight.sum()).rename("by"), on=strata)["by"]
+            share = terms["legs"] * terms.join((weight / total / weight.sum()).rename("by"), on=strata)["by"]
             within = terms[term] - terms.groupby(strata)[term].transform("mean")
             means.append(float((share * terms[term]).sum()))
             variance += ((share * within).groupby(terms["track"]).sum() ** 2).sum()
@@ -93,7 +92,7 @@ def ascend(reward: Reward, first: Reward, gaps: dict[str, Gap], step: float) -> 
     weights, start = pd.Series(asdict(reward.weights)), pd.Series(asdict(first.weights))
     slopes = pd.Series(0.0, weights.index)
     for term in (term for term in gaps if start[term] > 0):
-        pull = np.tanh((gaps[term].real - gaps[term].made) / (_SMALL_GAP[term] + 2 * gaps[term].error))
+        pull = np.tanh((gaps[term].real - gaps[term].made) / (_SMALL_GAP[term] + gaps[term].error))
         slopes[term] = pull - _PRIOR[term] * np.log(weights[term] / start[term])
     # Catch and progress keep their geometric mean. Raising both would be lowering the temperature, which for the two
     # actions that it governs takes away as many nats.

@@ -12,15 +12,18 @@ class CalibrationSettings(Strict):
     """The most spans of five days that are drawn from the tracks."""
     boats: int = 400
     """The boats that are simulated in each round, to be compared with them."""
-    trait_rounds: int = 5
-    """Rounds that fit only the traits, before the inverse RL and again after it."""
+    first_rounds: int = 3
+    """Rounds that fit only the traits, with the starting policy."""
     rounds: int = 20
     """Rounds of inverse RL. Each moves the weights and the traits, and SAC then follows them."""
     round_updates: int = 400
     """SAC's updates in each round."""
+    last_rounds: int = 7
+    """Rounds that fit only the traits, with the final policy."""
     ranker: RankerSettings | None = None
     """How the ranker is fitted; as the starting model's was if None."""
 
     def __post_init__(self) -> None:
-        self.require(min(self.trait_rounds, self.rounds, self.round_updates) >= 1, "rounds and updates are 1 or more")
+        self.require(min(self.rounds, self.round_updates) >= 1, "rounds and round_updates are 1 or more")
+        self.require(min(self.first_rounds, self.last_rounds) >= 0, "first_rounds and last_rounds are 0 or more")
         self.require(min(self.spans, self.boats) >= 50, "spans and boats are 50 or more")

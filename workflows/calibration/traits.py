@@ -20,7 +20,7 @@ _WORKING_KN = (1.4, 2.1, 3.0)
 """Where no gear is known, these mean speeds at work part a fleet into kinds."""
 _PRIOR_SPANS = 1.0
 """A starting value holds a trait back as much as this many real spans would."""
-LEAST_CALLS = 5
+_LEAST_CALLS, _LONGEST_TRIP_H = 5, 30 * 24
 
 
 class Trait(NamedTuple):
@@ -40,9 +40,10 @@ def _per(hours: str, events: str) -> Callable[[pd.DataFrame], float]:
     return lambda spans: spans[hours].sum() / (spans[events].sum() + 1)
 
 
-def _trip_h(spans: pd.DataFrame) -> float:
+def trip_h(spans: pd.DataFrame) -> float:
     """NaN where hardly a port call is seen: the tracks may leave ports out."""
-    return spans["sea_h"].sum() / spans["calls"].sum() if spans["calls"].sum() >= LEAST_CALLS else np.nan
+    calls, sea_h = spans["calls"].sum(), spans["sea_h"].sum()
+    return sea_h / calls if calls >= max(_LEAST_CALLS, sea_h / _LONGEST_TRIP_H) else np.nan
 
 
 TRAITS = {
@@ -56,12 +57,14 @@ TRAITS = {
     "set_h": Trait(_per("work_h", "stops"), 0.8, 1.0, 50.0),
     "resting": Trait(lambda spans: _odds(spans["stopped_share"]), 0.8, 0.1, 10.0),
     "drift_kn": Trait(lambda spans: spans["drift_kn"].mean(), 1.0, 0.1, 0.45),
-    "endurance": Trait(_trip_h, 0.8, 0.5, 1.6),
+    "endurance": Trait(trip_h, 0.8, 0.5, 1.6),
     "yaw": Trait(lambda spans: _odds(spans["unsteady_share"]), 1.2, 0.1, 1.6),
     "abouts_per_h": Trait(lambda spans: _odds(spans["sharp_share"]), 1.2, 0.01, 0.8),
 }
-HELM_NOISE = {"yaw", "abouts_per_h"}
-"""Traits that could stand in for the turning weight, and so are fitted only to what that leaves unexplained."""
+_SPEEDS = ("pace", "speed_kn")
+_SLACK = 0.3
+"""While the weights are learned, a habit other than a speed may be off by so much of itself before its trait moves.
+Several traits could stand in for a weight, so they take only what the reward can't explain."""
 
 
 def named_gears(names: pd.Series) -> pd.Series:
@@ -102,10 +105,13 @@ def fit_gears(
     real: pd.DataFrame,
     made: pd.DataFrame,
     step: float,
-    held: set[str],
+    *,
+    named: bool,
+    slack: bool,
 ) -> tuple[Gear, ...]:
     """Spans have their `kind`, and simulated ones their `gear`. A gear answers for each kind as it makes that kind."""
-    names = [name for name in TRAITS if name not in held]
+    # Kinds that are told apart by their speed say nothing of how that speed is spread.
+    names = [name for name in TRAITS if named or name != "speed_spread"]
     real_habits, made_habits = (
         pd.DataFrame(
             {kind: [TRAITS[name].habit(spans) for name in names] for kind, spans in each.groupby("kind")}, names
@@ -113,6 +119,8 @@ def fit_gears(
         for each in (real, made)
     )
     errors = np.log((real_habits + 1e-3) / (made_habits + 1e-3)).clip(-1, 1)
+    loose = ~errors.index.isin(_SPEEDS) & slack
+    errors[loose] -= errors[loose].clip(-_SLACK, _SLACK)
     # Kinds may be told apart by their speed, and then only the fleet as a whole shows whether that is too low.
     within = (errors.loc["speed_kn"] * real["kind"].value_counts(normalize=True)).sum()
     errors.loc["speed_kn"] += np.log(real["working_kn"].mean() / made["working_kn"].mean()) - within
