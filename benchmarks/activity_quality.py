@@ -1,6 +1,7 @@
 """The bundled fishing detector's recipe in 5 folds by vessel, beside a speed window, and thinned.
 
-Each seed fits five models, in about two minutes of CPU. The docs give the mean of --seeds 0 1 2.
+Each seed fits five models, in about two minutes of CPU. The docs give the mean of --seeds 0 1 2. Seed 0 also tries
+thinned tracks and the model's parts.
 """
 
 import argparse
@@ -22,7 +23,7 @@ from darkwake.detectors.folds import grouped_folds
 FOLDS = 5
 MINUTES = (5, 15, 30, 60, 120)
 DESIGN_SEED = 99
-"""It deals the GFW vessels into two halves. The design was chosen by scores on the first alone."""
+"""It deals the GFW vessels into two halves. The design was first chosen by scores on one alone: see the docs."""
 
 
 def speed_window(speed_kn, labels):
@@ -95,7 +96,7 @@ def main():
 
     rows, thinning = [], []
     for seed in arguments.seeds:
-        figures = out_of_fold(corpus, seed, in_depth=seed == arguments.seeds[0])
+        figures = out_of_fold(corpus, seed, in_depth=seed == 0)
         for part, mask in (parts | halves).items():
             for name, p in figures.items():
                 kept = mask & ~np.isnan(p)
@@ -106,7 +107,7 @@ def main():
                     unthinned = activity_scores(labels[kept], figures["ours"][kept])["accuracy"]
                     thinning.append({"set": part, "minutes": name} | scores | {"same rows, unthinned": unthinned})
         print(f"seed {seed}, gfw:", activity_scores(labels[parts["gfw"]], figures["ours"][parts["gfw"]]), flush=True)
-        if seed == arguments.seeds[0]:
+        if thinning and seed == 0:
             print(pd.DataFrame(thinning).round(3).to_string(index=False), flush=True)
     table = pd.DataFrame(rows).groupby(["set", "model"], sort=False)
     means = table.mean().drop(columns="seed").assign(seeds=table.size())

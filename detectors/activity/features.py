@@ -11,7 +11,9 @@ from darkwake.detectors.activity.fixes import Fixes
 from darkwake.detectors.activity.memory import (
     CONTEXT_FEATURES,
     PAST_FEATURES,
+    SPANS_H,
     STRIDE_FEATURES,
+    WINDOW_FEATURES,
     Memory,
     describe_context,
     describe_past,
@@ -21,6 +23,13 @@ from darkwake.detectors.activity.memory import (
 BLOCK_ROWS = 480
 """A block's memories and features stay in the processor's cache. At a power of two they would crowd into part of it."""
 _DWELL = 1 + STRIDE_FEATURES.index("dwell_h")
+
+
+def feature_names(count: int) -> list[str]:
+    """Of the past features or of those of both sides, by their number. Each span repeats the windows' names."""
+    windows = list(WINDOW_FEATURES * len(SPANS_H))
+    side = [*(f"stride {name}" for name in STRIDE_FEATURES), *windows]
+    return ["speed_kn", *side] if count == PAST_FEATURES else ["speed_kn", *side, *side, *windows]
 
 
 def dwell_h(features: np.ndarray) -> np.ndarray:

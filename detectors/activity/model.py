@@ -24,6 +24,8 @@ REST_H = 3.0
 """A boat that dwells on one spot for this long is at rest: moored, or at anchor."""
 RESTING_P = 0.1
 """The most that a boat at rest gets, unless the model's labels had such boats fishing."""
+NETWORK_SHARE = 0.4
+"""Of the log odds. The trees have the rest."""
 _REMEDY = "Give a file that `darkwake activity train` wrote, or none for the bundled model."
 
 
@@ -52,7 +54,7 @@ class Past:
 
 @dataclass(frozen=True, eq=False)
 class Context:
-    """The mean log odds of trees and a sequence model, both on what lies either side of a position."""
+    """Trees and a sequence model, both on what lies either side of a position."""
 
     trees: Trees
     network: Network | None
@@ -64,7 +66,7 @@ class Context:
         blocks = context_features(fixes, np.arange(len(fixes.track)), self.stride_h)
         log_odds, most = _judged(self.trees, blocks, self.rests)
         if self.network is not None:
-            log_odds = (log_odds + self.network.log_odds(fixes, self.stride_h)) / 2
+            log_odds = log_odds + NETWORK_SHARE * (self.network.log_odds(fixes, self.stride_h) - log_odds)
         return np.minimum(probability(log_odds), most)
 
 

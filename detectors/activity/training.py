@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from darkwake.detectors.activity.features import context_features, dwell_h, past_features
+from darkwake.detectors.activity.features import context_features, dwell_h, feature_names, past_features
 from darkwake.detectors.activity.fixes import Fixes
 from darkwake.detectors.activity.labels import check_labels
 from darkwake.detectors.activity.model import REST_H, ActivityModel, Context, Past
@@ -29,6 +29,16 @@ _BOOSTING = REPEATABLE | {
     "bin_construct_sample_cnt": 10_000,
 }
 _TOTAL_LEARNING_RATE = 11.0
+_SHAPE_TRENDS = {
+    **dict.fromkeys(("turn", "surge_kn", "wander", "roundness"), 1),
+    **dict.fromkeys(("still", "drift_kn", "straightness", "speed_z"), -1),
+    **dict.fromkeys(("spread_nm2", "off_centre", "stride turn", "stride surge_kn", "stride made_good_kn"), 0),
+    "stride dwell_h": 0,
+}
+"""Trees that see every feature learn the speeds of the gears that they have met, and miss a new gear. So most of the
+trees see only these, on the track's shape, each of which may only make fishing likelier (1) or less likely (-1), or
+is free (0)."""
+_SHAPE_SHARE = 0.7
 
 
 @dataclass(frozen=True)
@@ -86,14 +96,21 @@ class Lessons:
             labels.append(view.label[rows])
             weights.append(weight)
         features, label, weight = np.hstack(blocks), np.concatenate(labels), np.concatenate(weights)
-        parameters = _BOOSTING | {
-            "learning_rate": min(_TOTAL_LEARNING_RATE / self.settings.trees, 0.3),
-            "min_data_in_leaf": int(np.clip(len(label) // 100, 2, 100)),
-            "seed": self.settings.seed,
-        }
-        booster = lightgbm.train(parameters, lightgbm.Dataset(features.T, label, weight=weight), self.settings.trees)
+        names, parts = feature_names(len(features)), []
+        for share, trends in (_SHAPE_SHARE, _SHAPE_TRENDS), (1 - _SHAPE_SHARE, dict.fromkeys(names, 0)):
+            used, rounds = np.flatnonzero(np.isin(names, list(trends))), max(round(share * self.settings.trees), 1)
+            parameters = _BOOSTING | {
+                "learning_rate": min(_TOTAL_LEARNING_RATE / rounds, 0.3),
+                "min_data_in_leaf": int(np.clip(len(label) // 100, 2, 100)),
+                "monotone_constraints": [trends[names[each]] for each in used],
+                "seed": self.settings.seed,
+            }
+            part = Trees.of(
+                lightgbm.train(parameters, lightgbm.Dataset(features[used].T, label, weight=weight), rounds)
+            )
+            parts.append(part._replace(feature=used[part.feature].astype(np.uint32), value=part.value * share))
         resting = weight * (dwell_h(features) >= REST_H)
-        return Trees.of(booster), bool(resting @ label <= resting.sum() / 2)
+        return parts[0].plus(parts[1]), bool(resting @ label <= resting.sum() / 2)
 
     def fit_past(self) -> Past:
         trees, rests = self._boost(lambda fixes, rows: past_features(fixes, rows, self.stride_h))

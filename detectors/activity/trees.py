@@ -59,6 +59,12 @@ class Trees(NamedTuple):
             raise ValueError("its trees are not whole")
         return trees
 
+    def plus(self, other: "Trees") -> "Trees":
+        """Both sets of trees as one, whose log odds are the sum of theirs."""
+        count = np.uint32(len(self.left))
+        moved = other._replace(left=other.left + count * (other.left > 0), starts=other.starts[1:] + count)
+        return Trees(*map(np.concatenate, zip(self, moved, strict=True)))
+
     def log_odds(self, features: np.ndarray) -> np.ndarray:
         """For each position. `features` has a row for each feature and a column for each position."""
         score = np.zeros(features.shape[1], np.float32)
