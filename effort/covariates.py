@@ -27,10 +27,10 @@ OUTCOME = _any_of(
 )
 """Words that make a column an outcome, whatever else its name says."""
 _PLACE = _any_of(
-    r"depth bathy\w* profondeur profundidad elevation slope rugosity dist distance distancia coast\w* shore substrat\w* sediment\w* "
-    r"seabed habitat mud muddy sandy? rocky? gravel coarse seagrass salinity oxygen sst sss ssh sla temp temperatur\w* chl\w* "
-    r"wind\w* waves? current\w* eke mld npp clim ice moon lunar mpas? protected occupied closed closure ban banned "
-    r"platforms? aquaculture sea_km area_km fi influence"
+    r"depth bathy\w* profondeur profundidad elevation slope rugosity dist distance distancia coast\w* shore "
+    r"substrat\w* sediment\w* seabed habitat mud muddy sandy? rocky? gravel coarse seagrass salinity oxygen sst sss "
+    r"ssh sla temp temperatur\w* chl\w* wind\w* waves? current\w* eke mld npp clim ice moon lunar mpas? protected "
+    r"occupied closed closure ban banned platforms? aquaculture sea_km area_km fi influence"
 )
 _LIKELY_OUTCOME = _any_of(
     r"fish\w* trawl\w* vessels? boats? pings? trips? hauls? sets? days? vms ais gfw density biomass abundance count "

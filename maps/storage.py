@@ -64,6 +64,8 @@ def load_chart(path: str | os.PathLike[str] | None = None) -> Chart:
         with zipfile.ZipFile(path) as archive:
             if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
                 raise InputError(f"{path} unpacks to over 2 GB, which no chart does. {remedy}")
+            for member in archive.infolist():
+                archive.open(member).close()  # Fails if its name is damaged, which would hide an optional layer.
             header = json.loads(archive.read("chart.json"))
             if header["format_version"] != FORMAT_VERSION:
                 raise InputError(
@@ -77,7 +79,7 @@ def load_chart(path: str | os.PathLike[str] | None = None) -> Chart:
         raise InputError(f"{path} is not a chart, or is damaged ({error}). {remedy}") from error
 
 
-_DAMAGE = (zipfile.BadZipFile, zlib.error, shapely.errors.ShapelyError, MemoryError)
+_DAMAGE = (zipfile.BadZipFile, zlib.error, shapely.errors.ShapelyError, MemoryError, RuntimeError)
 
 
 def _unpack(archive: zipfile.ZipFile, header: dict[str, Any]) -> Chart:

@@ -47,7 +47,7 @@ class Fleet:
         pull = np.exp(-self.distance_nm / self._range_nm(tracked, observed, known, weight))
         expected = _blurred(tracked @ _shares(pull, weight))
         offset = np.log(expected * observed[known].sum() / expected[known].sum())
-        settings = {"objective": "poisson", "num_leaves": 8, "min_data_in_leaf": 50, "feature_fraction": 0.5}
+        settings: dict = {"objective": "poisson", "num_leaves": 8, "min_data_in_leaf": 50, "feature_fraction": 0.5}
         scale = observed[known].mean()
         ground = Trees(
             environment[known], observed[known] / scale, 40, offset=offset[known] - np.log(scale), **settings

@@ -13,7 +13,7 @@ RANGE_CELLS = 4.0
 """Residuals this many cells apart are correlated by 1/e."""
 NUGGETS = (0.1, 0.4, 1.5, 6.0, 50.0)
 """The variance of a cell's own noise, over that which it shares. The one that best predicts left-out cells is used."""
-_TREES = {"learning_rate": 0.08, "extra_trees": True, "min_data_in_leaf": 30}
+_TREES: dict = {"learning_rate": 0.08, "extra_trees": True, "min_data_in_leaf": 30}
 _ROUNDS = 150
 _MOST_ROWS = 30_000
 _QUIET_CELLS, _QUIET_SHARE = 3, 0.2

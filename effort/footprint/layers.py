@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -29,7 +30,7 @@ _SUBSTRATE = ("substrate", "substrat", "sediment", "seabed", "folk 5cl txt", "ha
 _MOST_SAMPLES = 2_000_000
 _COAST_WITHIN_DEG = 6.0
 
-Land = shapely.Geometry | np.ndarray
+Land: TypeAlias = shapely.Geometry | np.ndarray
 
 
 def read_land(layers: Layers) -> Land:

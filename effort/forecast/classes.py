@@ -28,9 +28,9 @@ def class_cuts(cpue: np.ndarray, quantiles: np.ndarray) -> np.ndarray:
 
 
 def boosted_trees(x: np.ndarray, labels: np.ndarray, classes: int, seed: int) -> Scorer:
-    kind = {"objective": "multiclass", "num_class": classes} if classes > 2 else {"objective": "binary"}
+    kind: dict = {"objective": "multiclass", "num_class": classes} if classes > 2 else {"objective": "binary"}
     leaves = int(np.clip(len(x) // 150, 4, 31))
-    trees = Trees(x, labels, 80, num_leaves=leaves, max_bin=63, seed=seed, **kind)  # type: ignore[arg-type]
+    trees = Trees(x, labels, 80, num_leaves=leaves, max_bin=63, seed=seed, **kind)
     return trees.predict if classes > 2 else lambda x: np.column_stack([1 - (high := trees.predict(x)), high])
 
 

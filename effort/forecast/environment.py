@@ -97,4 +97,5 @@ def _from_table(source: Source, name: str, lon: np.ndarray, lat: np.ndarray) -> 
     rows = times.reindex(columns=["year", "month"]).fillna(_ANY).assign(node=node, value=sheet.numbers(column))
     table = rows[np.isin(node, nearest)].groupby(["year", "month", "node"])["value"].mean().unstack()
     values = np.where(apart_nm <= reach_nm, table.reindex(columns=nearest), np.nan)
-    return Layer(*(table.index.get_level_values(level).to_numpy(int) for level in ("year", "month")), values)
+    years, months = table.index.to_frame().to_numpy(int).T
+    return Layer(years, months, values)

@@ -47,7 +47,7 @@ def _draw_curves(ax: Axes, forecast: Forecast) -> None:
     ax.plot([0, 1], [0, 1], color="0.7", linewidth=0.8)
     if 0 < best.mean() < 1:
         for number, ((name, repaired), scores) in enumerate(forecast.test_scores.items()):
-            style = {"color": f"C{number // 2}", "linestyle": "--" if repaired else "-", "linewidth": 1}
+            style: dict = {"color": f"C{number // 2}", "linestyle": "--" if repaired else "-", "linewidth": 1}
             ax.plot(*roc_curve(best, scores[:, -1])[:2], label=name + ", repaired" * repaired, **style)
         ax.legend(fontsize=8, frameon=False, loc="lower right")
     ax.set(title="ROC of the highest class", xlabel="false positive rate", ylabel="true positive rate", aspect=1)

@@ -104,3 +104,11 @@ def test_the_bundled_chart_loads_without_gdal_or_matplotlib():
         "print(chart.name, chart.approximate, {'geopandas', 'rasterio', 'matplotlib', 'pandas'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "Senegal True set()"
+
+
+def test_a_chart_with_a_damaged_member_name_is_refused(square, tmp_path):
+    save_chart(square, path := tmp_path / "square.chart")
+    before, _, after = path.read_bytes().rpartition(b"depth_m.npy")
+    path.write_bytes(before + b"dapth_m.npy" + after)
+    with pytest.raises(InputError, match="damaged"):
+        load_chart(path)
