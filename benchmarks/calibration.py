@@ -52,6 +52,7 @@ def fitted(folder, tracks, start, seed, **options):
     """As `calibrate`, without the ranker and the report."""
     if not folder.exists():
         fit = fit_fleet(tracks, start, seed=seed, **options)
+        print("The weights, by round", pd.DataFrame(fit.matcher.history)[2::3].round(2).to_string(), sep="\n")
         with new_run(folder, fit.chart, fit.recipe) as run:
             run.save_policy("trip", fit.policy)
     return load_run(folder)

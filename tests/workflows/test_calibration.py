@@ -114,7 +114,7 @@ def test_boats_that_turn_more_than_the_policy_lower_the_turning_weight(tmp_path)
     for name, real, simulated in ("a", wobbly, steady), ("b", steady, wobbly):
         sample = sample_of(fleet_of(run_like_bundled(tmp_path / name, real), 60, 0).tracks)
         matcher = Matcher(sample, run.chart, run.recipe, 60, np.random.default_rng(0))
-        matcher.round(simulated, 0.0, 0.4)
+        matcher.fit_reward(simulated, 0.4)
         slopes.append(np.log(matcher.settings.weights.turning / run.recipe.trip.weights.turning))
     assert slopes[0] < -0.2 and slopes[1] > 0.2
 
@@ -130,7 +130,8 @@ def test_confirmed_cases_teach_the_rogues_margin_and_weights(tmp_path):
     assert sample.counts["confirmed_vessels"] == 28 and sample.counts["cases"] > 10
     assert not set(sample.lawful.tracks["vessel_id"]) & set(sample.cases.tracks["vessel_id"])
     matcher = Matcher(sample, run.chart, run.recipe, 160, np.random.default_rng(0))
-    matcher.round(run.policy("trip"), 1.0, 0.4)
+    matcher.fit_reward(run.policy("trip"), 0.4)
+    matcher.fit_traits(run.policy("trip"), 1.0)
     assert matcher.settings.caution_nm > 2 * run.recipe.trip.caution_nm
     assert matcher.settings.roles.dark_fisher < run.recipe.trip.roles.dark_fisher
     # They are heard less often in a risky place, so being heard must cost them more.

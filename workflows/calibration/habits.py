@@ -18,6 +18,7 @@ from darkwake.workflows.calibration.legs import (
     IN_PORT,
     STEAMING,
     STOPPED,
+    STOPPED_KN,
     WORKING,
     before,
     legs_of,
@@ -64,6 +65,7 @@ class Gauge:
         habits["sharp_share"] = (turn_deg > SHARP_DEG).groupby(level=0).mean()
 
         steered = legs["heard"] & before(legs, "heard") & legs["doing"].isin([WORKING, STEAMING])
+        steered &= np.minimum(legs["made_kn"], before(legs, "made_kn")) >= STOPPED_KN  # or it has no course
         groups = terms[steered].groupby([legs["track"], legs["doing"], legs["reached"]])
         return Conduct(habits, groups.mean().assign(legs=groups.size()).reset_index())
 

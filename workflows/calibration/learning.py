@@ -1,4 +1,7 @@
-"""One SAC follows the reward and the traits as they move, so that no round has to train a policy afresh."""
+"""One SAC follows the reward as it moves, so that no round of inverse RL has to train a policy afresh.
+
+Traits are fitted before and after, with settled policies: they would chase the wobbles of one that is learning.
+"""
 
 from collections.abc import Callable
 from dataclasses import astuple, replace
@@ -13,7 +16,6 @@ from darkwake.agents.policy import Policy
 from darkwake.agents.recipes import SacSettings
 from darkwake.agents.training import lean_torch, make_sac
 from darkwake.envs.sb3 import BoatVecEnv
-from darkwake.envs.waters import waters_of
 from darkwake.maps import Chart
 from darkwake.workflows.calibration.matching import Matcher
 from darkwake.workflows.calibration.settings import CalibrationSettings
@@ -22,7 +24,7 @@ _WARM_ROUNDS = 2
 """A run keeps its actor but need not keep its critics. For so many rounds they catch up, and the actor is held."""
 _SETTLING_ROUNDS = 2
 """Rounds of SAC alone, on the final reward."""
-_WEIGHT_STEP, _TRAIT_STEP, _LAST_STEP = 0.4, 0.6, 0.8
+_WEIGHT_STEP, _TRAIT_STEP = 0.4, 0.8
 
 
 class _Follower(BaseCallback):
@@ -57,20 +59,11 @@ class _Follower(BaseCallback):
         if rounds < _WARM_ROUNDS:
             self.model.actor.load_state_dict(self.start)
         if steps == 0 and 0 <= (done := (rounds - _WARM_ROUNDS) / self.rounds) < 1:
-            fading = min(1.0, 1.8 * (1 - done) + 0.1)
-            self.matcher.round(policy_of(self.model), _TRAIT_STEP * fading, _WEIGHT_STEP * fading)
-            self._follow()
+            self.matcher.fit_reward(policy_of(self.model), _WEIGHT_STEP * min(1.0, 1.8 * (1 - done) + 0.1))
+            self.boats.world.weights[:] = astuple(self.matcher.reward.weights)
+            self.buffer.rewards[:] = self.terms @ self.boats.world.weights
+            self.model.target_entropy = self.matcher.reward.entropy
             self.report(done)
-
-    def _follow(self) -> None:
-        world, settings = self.boats.world, self.matcher.settings
-        assert world.waters is not None
-        waters = waters_of(world.chart, replace(settings, underway_share=world.waters.rules[0]["underway_share"]))
-        for name in ("rules", "gears", "gear_shares", "role_shares"):
-            getattr(world.waters, name)[:] = getattr(waters, name)
-        world.weights[:] = astuple(settings.weights)
-        self.buffer.rewards[:] = self.terms @ world.weights
-        self.model.target_entropy = self.matcher.reward.entropy
 
 
 def learn(
@@ -92,10 +85,10 @@ def learn(
     with lean_torch(sac):
         matcher.time_trips(start)
         for _ in range(settings.first_rounds):
-            matcher.round(start, _TRAIT_STEP)
+            matcher.fit_traits(start, _TRAIT_STEP, slack=True)
         model = make_sac(chart, matcher.settings, sac, seed)
         policy = policy_of(model.learn(steps, _Follower(matcher, start, settings, every, report)))
         matcher.time_trips(policy)
         for done in range(settings.last_rounds):
-            matcher.round(policy, _LAST_STEP / (1 + done / 3), last=True)
+            matcher.fit_traits(policy, _TRAIT_STEP / (1 + done / 3))
     return policy

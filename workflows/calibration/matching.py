@@ -122,26 +122,34 @@ class Matcher:
         made = self.measure(heard, self.settings, about)
         return made.among(made.habits["illicit_h"] >= ILLICIT_H) if rogue else made
 
-    def round(self, policy: Policy, trait_step: float, weight_step: float = 0.0, *, last: bool = False) -> None:
-        """Move the traits and the weights by these shares of a full step. The `last` rounds fit traits closely."""
-        real, made, settings = self.real, self.simulate(policy, self.boats, rogue=False), self.settings
+    def _simulate_lawful(self, policy: Policy) -> Conduct:
+        made = self.simulate(policy, self.boats, rogue=False)
         if made.habits["kind"].count() < 10:
-            raise InputError(
-                "The model's boats hardly fish, so they can't be fitted. Start from a fully trained --model."
-            )
-        gears = traits.fit_gears(
-            settings.gears, self.first.gears, real.habits, made.habits, trait_step, named=self.named, slack=not last
-        )
-        settings = traits.fit_roles(settings, self.first.roles, real.habits, made.habits, trait_step, rogue=False)
-        gaps = movement_gaps(real, made) | span_gaps(real, made, ("trespass",)) if weight_step else {}
-        if count := len(self.case_spans.tracks):
-            cases = self.measure(self.case_spans, self.settings, pd.DataFrame({"gear": [""] * count, "rogue": True}))
-            rogues = self.simulate(policy, self.boats // 2, rogue=True)
-            settings = traits.fit_roles(settings, self.first.roles, cases.habits, rogues.habits, trait_step, rogue=True)
-            caution_nm = traits.fit_caution(settings, self.first.caution_nm, cases.habits, rogues.habits, trait_step)
-            settings, gaps = replace(settings, caution_nm=caution_nm), gaps | span_gaps(cases, rogues, ROGUE)
-        if weight_step:
-            self.reward = ascend(self.reward, self.first_reward, gaps, weight_step)
-            self.history.append(asdict(self.reward.weights) | {"entropy": self.reward.entropy})
-            self.gaps.append(gaps)
-        self.settings = replace(settings, gears=gears, weights=self.reward.weights)
+            raise InputError("The model's boats hardly fish, so they can't be fitted. Use a fully trained --model.")
+        return made
+
+    def _cases_and_rogues(self, policy: Policy) -> tuple[Conduct, Conduct]:
+        about = pd.DataFrame({"gear": "", "rogue": True}, self.case_spans.tracks.index)
+        return self.measure(self.case_spans, self.settings, about), self.simulate(policy, self.boats // 2, rogue=True)
+
+    def fit_traits(self, policy: Policy, step: float, *, slack: bool = False) -> None:
+        """Move the traits by this share of a full step. With `slack`, small gaps are left for the reward to explain."""
+        real, made, first = self.real.habits, self._simulate_lawful(policy).habits, self.first
+        gears = traits.fit_gears(self.settings.gears, first.gears, real, made, step, named=self.named, slack=slack)
+        settings = traits.fit_roles(self.settings, first.roles, real, made, step, rogue=False)
+        if len(self.case_spans.tracks):
+            cases, rogues = (conduct.habits for conduct in self._cases_and_rogues(policy))
+            settings = traits.fit_roles(settings, first.roles, cases, rogues, step, rogue=True)
+            settings = replace(settings, caution_nm=traits.fit_caution(settings, first.caution_nm, cases, rogues, step))
+        self.settings = replace(settings, gears=gears)
+
+    def fit_reward(self, policy: Policy, step: float) -> None:
+        """Move the logarithm of each weight by at most `step`."""
+        made = self._simulate_lawful(policy)
+        gaps = movement_gaps(self.real, made) | span_gaps(self.real, made, ("trespass",))
+        if len(self.case_spans.tracks):
+            gaps |= span_gaps(*self._cases_and_rogues(policy), ROGUE)
+        self.reward = ascend(self.reward, self.first_reward, gaps, step)
+        self.settings = replace(self.settings, weights=self.reward.weights)
+        self.history.append(asdict(self.reward.weights) | {"entropy": self.reward.entropy})
+        self.gaps.append(gaps)

@@ -17,7 +17,7 @@ MOVEMENT = ("catch", "progress", "fuel", "turning")
 LAWFUL = (*MOVEMENT, "trespass")
 ROGUE = ("silence", "exposure")
 """Only confirmed cases move these. A lawful boat's silences are reception's, so none can make going dark cheap."""
-_ENTROPY_RANGE = -4.5, -0.5
+_ENTROPY_RANGE = -3.5, -0.5
 _DEAREST = {"fuel": 0.7, "turning": 2.0}
 """Against the weight of progress. With dearer fuel a boat never shows its top speed, so that a thrifty fleet can't be
 told from a slow one. With dearer turning it would rather lie still than set a course."""

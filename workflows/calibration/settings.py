@@ -12,13 +12,13 @@ class CalibrationSettings(Strict):
     """The most spans of five days that are drawn from the tracks."""
     boats: int = 400
     """The boats that are simulated in each round, to be compared with them."""
-    first_rounds: int = 3
+    first_rounds: int = 5
     """Rounds that fit only the traits, with the starting policy."""
-    rounds: int = 20
-    """Rounds of inverse RL. Each moves the weights and the traits, and SAC then follows them."""
+    rounds: int = 18
+    """Rounds of inverse RL. Each moves the weights, and SAC then follows them."""
     round_updates: int = 400
     """SAC's updates in each round."""
-    last_rounds: int = 7
+    last_rounds: int = 6
     """Rounds that fit only the traits, with the final policy."""
     ranker: RankerSettings | None = None
     """How the ranker is fitted; as the starting model's was if None."""

@@ -49,7 +49,7 @@ def trip_h(spans: pd.DataFrame) -> float:
 TRAITS = {
     "pace": Trait(lambda spans: spans["steaming_kn"].mean(), 1.0, 0.6, 1.4),
     "pace_spread": Trait(lambda spans: np.log(spans["steaming_kn"]).std(), 0.7, 0.05, 0.4),
-    "speed_kn": Trait(lambda spans: spans["working_kn"].mean(), 1.2, 0.3, 6.0),
+    "speed_kn": Trait(lambda spans: spans["working_kn"].mean(), 1.2, 0.55, 6.0),
     "speed_spread": Trait(lambda spans: np.log(spans["working_kn"]).std(), 0.7, 0.05, 0.5),
     "hop_nm": Trait(lambda spans: _odds(spans["steaming_share"]), 0.8, 2.0, 60.0),
     "ground_h": Trait(_per("ground_h", "grounds"), 0.8, 3.0, 100.0),
@@ -63,7 +63,7 @@ TRAITS = {
 }
 _SPEEDS = ("pace", "speed_kn")
 _SLACK = 0.3
-"""While the weights are learned, a habit other than a speed may be off by so much of itself before its trait moves.
+"""Before the weights are learned, a habit other than a speed may be off by so much of itself before its trait moves.
 Several traits could stand in for a weight, so they take only what the reward can't explain."""
 
 
