@@ -140,6 +140,8 @@ class Cluster(Workers):
                 f"One job was on each of several workers of {self._address} when it died. "
                 "Give them 2 GB of memory for each thread, and see their logs."
             ) from error
+        except ImportError as error:
+            raise InputError(f"A worker of {self._address} lacks a package ({error}). Install it there.") from error
         except CancelledError as error:
             raise InputError(f"Lost the Dask scheduler at {self._address}. See its log, and run again.") from error
         future.release()
