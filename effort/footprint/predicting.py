@@ -26,6 +26,8 @@ from darkwake.maps.geodesy import NM_PER_DEG
 from darkwake.maps.sources import StrPath
 
 _OUT_OF_REACH_NM = 300.0
+_MOSTLY_UNSEEN = 2.0
+"""Where the whole fleet has this many times the tracked part's influence, most of the effort was never observed."""
 
 
 @dataclass(frozen=True)
@@ -209,6 +211,8 @@ def _outside(waters: Waters, known: np.ndarray, far: np.ndarray) -> np.ndarray:
         if is_number(seen):
             slack = 0.01 * (seen.max() - seen.min())
             beyond = (asked[name] < seen.min() - slack) | (asked[name] > seen.max() + slack)
+            if name in waters.whole:
+                beyond |= asked[name] > _MOSTLY_UNSEEN * waters.table[name].iloc[waters.wanted]
         else:
             beyond = asked[name].notna() & ~asked[name].isin(seen)
         names[beyond.to_numpy()] += f"{name}; "

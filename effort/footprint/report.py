@@ -63,7 +63,7 @@ def _method(footprint: Footprint) -> str:
     settings, (width, height) = footprint.settings, footprint.block_deg
     return (
         f"Validation of {settings.model} on {len(footprint.cells):,} cells: blocks of {width:.3g} by {height:.3g} "
-        f"degrees, dealt {settings.repeats} times into {settings.folds} folds."
+        f"degrees, {settings.folds} folds, repeats: {settings.repeats}."
     )
 
 
@@ -71,7 +71,8 @@ def _findings(footprint: Footprint) -> list[str]:
     predicted, scores = footprint.predicted, footprint.validation.scores
     causes = predicted["outside"][predicted["extrapolated"]].str.split("; ").explode().value_counts()
     why = f", mostly in {', '.join(causes.index[:3])}" if len(causes) else ""
-    lines = [f"Predicted {len(predicted):,} cells; {predicted['extrapolated'].sum():,} leave the training range{why}."]
+    beyond = predicted["extrapolated"].sum()
+    lines = [f"Cells predicted: {len(predicted):,}, of which {beyond:,} leave the training range{why}."]
     if weak := list(scores["target"][scores["r2"] < 0.1]):
         lines.append(f"Don't rely on {', '.join(weak)} away from the training cells: held-out blocks show no skill.")
     if footprint.kappa is not None:

@@ -74,7 +74,8 @@ class Lesson:
         self.noise = find_noise(self.x, self.labels, self.classes, seed)
 
     def inputs(self, catches: Catches) -> np.ndarray:
-        return scaled(catches.features(self.catches, self._dropped), self._like)
+        """Held to the range that was learned: a later year would be far from all of an SVM's support."""
+        return scaled(catches.features(self.catches, self._dropped), self._like).clip(0, 1)
 
     def learn(self, choice: Choice) -> Callable[[Catches], np.ndarray]:
         name, repaired = choice

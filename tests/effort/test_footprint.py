@@ -72,6 +72,7 @@ def test_the_command_predicts_other_cells_and_writes_a_map_of_them(darkwake, cel
     )
     assert ran.status == 0, ran.err
     assert "Covariates: depth_m, frac_mud." in ran.out
+    assert "of which 0 leave the training range" in ran.out
     predicted, truth = pd.read_csv(tmp_path / "out/predicted.csv"), cells[held].reset_index(drop=True)
     pd.testing.assert_frame_equal(predicted[["lon", "lat"]], truth[["lon", "lat"]])
     for name in ("hours_small", "hours_large"):
@@ -125,7 +126,7 @@ def test_a_fleet_thirty_times_the_tracked_one_fishes_thirty_times_as_much(cells)
     sums = result.predicted.sum(numeric_only=True)
     assert sums["hours_small"] == pytest.approx(30 * sums["hours_small_tracked"], rel=1e-3)
     assert sums["hours_small_mean"] == pytest.approx(30 * cells["hours_small"].sum(), rel=0.01)
-    assert result.predicted["outside"].iloc[0] == "fi_all"
+    assert (result.predicted["outside"] == "fi_all").all()
 
 
 def test_a_harbour_with_no_tracked_vessel_gets_grounds_of_its_own(cells):
