@@ -78,7 +78,8 @@ class Overlap:
             mapped = chart if self.raster is None else with_effort_of(self.raster, chart)
             lon, lat = np.meshgrid(*chart.grid.centres())
             fishable = mapped.grounds > 0  # which leaves out the hours of boats in harbour
-            self._references[chart] = self._shares(chart, lon[fishable], lat[fishable], mapped.effort_h[fishable])
+            amount = mapped.effort_h if mapped.effort_h.any() else mapped.grounds  # as for a chart from catch rates
+            self._references[chart] = self._shares(chart, lon[fishable], lat[fishable], amount[fishable])
         shares = self._shares(chart, fished["lon"], fished["lat"])
         return {"effort_overlap": float(np.minimum(shares, self._references[chart]).sum())}
 
