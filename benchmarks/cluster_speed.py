@@ -34,7 +34,8 @@ duckdb.sql(f'''
             SELECT *, dense_rank() OVER (ORDER BY mmsi) - 1 AS track,
                 timestamp::TIMESTAMP - min(timestamp::TIMESTAMP) OVER (PARTITION BY mmsi) AS since FROM source
         ), copies AS (
-            SELECT *, track + range * (SELECT max(track) + 1 FROM tracks) AS k FROM tracks, range({-(-rows // len(source))})
+            SELECT *, track + range * (SELECT max(track) + 1 FROM tracks) AS k
+            FROM tracks, range({-(-rows // len(source))})
             ORDER BY k, since LIMIT {rows}
         )
         SELECT 663000000 + k // {weeks} AS mmsi,
