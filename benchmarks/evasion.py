@@ -1,7 +1,7 @@
-"""Does a rogue that is paid to evade the fishing detector learn to, and what does retraining the detector win back?
+"""Does a rogue that is charged for being detected learn to evade the detector, and what does retraining win back?
 
-The rogues poach the zone with AIS on, since silence is made too dear, so only their movement can hide them. The
-detector is retrained on simulated tracks with their true labels, and measured on other episodes.
+An evader goes on from a careless rogue's weights. The detector is retrained on both rogues' tracks with their true
+labels, and measured on other episodes. The scenarios and the charge were chosen on seed 100.
 """
 
 import argparse
@@ -24,32 +24,38 @@ from darkwake.envs.observers import FishingDetector
 from darkwake.maps import load_chart
 from darkwake.tracks.labelled import join_batches
 
-CHART, RECIPE = load_chart(), replace(Recipe().trip_sac, steps=768_000, envs=512, updates=4)
-POACHERS = TripSettings(
-    roles=RoleShares(**dict.fromkeys(ROLES, 0) | {"border_rogue": 1}),
-    weights=TripWeights(silence=4, exposure=0),
+CHART, RECIPE = load_chart(), replace(Recipe().trip_sac, steps=640_000, envs=512, updates=4, gamma=0.97)
+CHARGE = 1.2
+"""For a step that the detector is sure is fishing. A step's catch is worth about 1."""
+MUST_SEND = TripSettings(
+    roles=RoleShares(**dict.fromkeys(ROLES, 0) | {"border_rogue": 1}), weights=TripWeights(silence=4, exposure=0)
 )
+SCENARIOS = {
+    "may-go-dark": replace(MUST_SEND, weights=TripWeights(silence=0.5, exposure=0)),
+    "must-send": MUST_SEND,
+    "must-send-jiggers": replace(MUST_SEND, gears=tuple(gear for gear in MUST_SEND.gears if gear.name == "jigger")),
+}
 
 
 class Rogue(NamedTuple):
     model: SAC
+    env: TripSettings
     detector: ActivityModel
     """Whose readings it observes."""
 
 
-def train(detector, cost, seed, earlier=None):
-    """An evader goes on from an earlier rogue: one that is charged from the start mostly learns not to fish."""
+def train(env, detector, seed, earlier=None):
     with lean_torch(RECIPE):
-        watching = {"observers": [FishingDetector(detector)], "observer_weights": {"seen_fishing": -cost}}
-        model = make_sac(CHART, POACHERS, RECIPE, seed, **watching)
-        if earlier is not None:
+        charges = {"seen_fishing": -CHARGE if earlier else 0}
+        model = make_sac(CHART, env, RECIPE, seed, observers=[FishingDetector(detector)], observer_weights=charges)
+        if earlier:
             model.policy.load_state_dict(earlier.model.policy.state_dict())
-        return Rogue(model.learn(RECIPE.steps), detector)
+        return Rogue(model.learn(RECIPE.steps), env, detector)
 
 
-def sail(rogue, seed, count=200):
+def sail(rogue, seed, count=100):
     policy = policy_of(rogue.model)
-    return roll_out(CHART, POACHERS, lambda _: policy.act, count, seed, observers=[FishingDetector(rogue.detector)])
+    return roll_out(CHART, rogue.env, lambda _: policy.act, count, seed, observers=[FishingDetector(rogue.detector)])
 
 
 def measure(episodes, detector):
@@ -67,33 +73,31 @@ def measure(episodes, detector):
     }
 
 
-def contest(seed, cost):
-    bundled = load_activity()
-    careless = train(bundled, 0, seed)
-    evader = train(bundled, cost, seed, careless)
-    lessons = [sail(rogue, seed, 60) for rogue in (careless, evader)]
+def contest(env, seed):
+    bundled, unseen = load_activity(), HELD_OUT_SEEDS + seed
+    careless = train(env, bundled, seed)
+    evader = train(env, bundled, seed, careless)
+    lessons = [sail(rogue, seed, 40) for rogue in (careless, evader)]
     labels = np.concatenate([each.fishing.T[each.heard.T] for each in lessons]).astype(float)
     retrained = fit_activity(join_batches([each.tracks for each in lessons]), labels, settings=QUICK)
-    adapted = train(retrained, cost, seed, evader)
-    evading = sail(evader, HELD_OUT_SEEDS + seed)
+    evading = sail(evader, unseen)
     return {
-        "careless rogue, bundled detector": measure(sail(careless, HELD_OUT_SEEDS + seed), bundled),
+        "careless rogue, bundled detector": measure(sail(careless, unseen), bundled),
         "evader, bundled detector": measure(evading, bundled),
         "evader, retrained detector": measure(evading, retrained),
-        "evader trained again, retrained detector": measure(sail(adapted, HELD_OUT_SEEDS + seed), retrained),
     }
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, default=3)
-    parser.add_argument("--cost", type=float, default=0.7, help="of a step that the detector is sure is fishing")
+    parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
+    parser.add_argument("--scenarios", nargs="+", choices=SCENARIOS, default=list(SCENARIOS))
     arguments = parser.parse_args()
-    results = pd.concat(pd.DataFrame(contest(seed, arguments.cost)).T for seed in range(arguments.seeds))
-    for figure in ("mean", "min", "max"):
-        print(
-            f"\n{figure} of {arguments.seeds} seeds\n{results.groupby(level=0, sort=False).agg(figure).round(2).to_string()}"
-        )
+    for name in arguments.scenarios:
+        results = pd.concat(pd.DataFrame(contest(SCENARIOS[name], seed)).T for seed in arguments.seeds)
+        cases = results.groupby(level=0, sort=False)
+        table = cases.mean().assign(least=cases["detected live"].min(), most=cases["detected live"].max())
+        print(f"\n{name}: means of seeds {arguments.seeds}\n{table.round(2).to_string()}", flush=True)
 
 
 if __name__ == "__main__":
