@@ -69,6 +69,7 @@ def main():
     parser.add_argument("--population", type=int, default=6)
     parser.add_argument("--generations", type=int, default=4)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--only", nargs="+", help="Names of methods, such as ours SMA-LightGBM.")
     arguments = parser.parse_args()
     population, generations, seed = arguments.population, arguments.generations, arguments.seed
 
@@ -103,13 +104,14 @@ def main():
         "ours": lambda: predict_at(fit_activity(batch, np.where(fold > 0, labels, np.nan)), batch, test),
     }
     results = {}
-    for name, method in methods.items():
+    for name in arguments.only or methods:
         began = time.process_time()
-        results[name] = activity_scores(labels[test], method()) | {"cpu_s": round(time.process_time() - began)}
+        results[name] = activity_scores(labels[test], methods[name]()) | {"cpu_s": round(time.process_time() - began)}
     print(f"{train.sum():,} positions to learn from; each tuner has {population * generations} trials")
     print(pd.DataFrame.from_dict(results, orient="index").round(3).to_string())
-    ours, paper = (1 - results[name]["accuracy"] for name in ("ours", "SMA-LightGBM"))
-    print(f"Errors: ours {ours:.3f}, SMA-LightGBM {paper:.3f}; ratio {ours / paper:.2f}")
+    if not arguments.only:
+        ours, paper = (1 - results[name]["accuracy"] for name in ("ours", "SMA-LightGBM"))
+        print(f"Errors: ours {ours:.3f}, SMA-LightGBM {paper:.3f}; ratio {ours / paper:.2f}")
 
 
 if __name__ == "__main__":

@@ -28,7 +28,7 @@ class Fixes(NamedTuple):
     @classmethod
     def of(cls, batch: TrackBatch) -> "Fixes":
         track = np.repeat(np.arange(len(batch.tracks)), np.diff(batch.starts))
-        return cls(track, *(np.require(getattr(batch, name), float, "CW") for name in cls._fields[1:]))
+        return cls(track, *(np.require(getattr(batch, name), float, ["C", "W"]) for name in cls._fields[1:]))
 
     def take(self, rows: np.ndarray | slice) -> "Fixes":
         return Fixes(*(array[rows] for array in self))

@@ -40,7 +40,7 @@ _TUNING_ROWS = 30_000
 
 def boost(rows: lightgbm.Dataset, parameters: Mapping[str, Any], seed: int = 0) -> lightgbm.Booster:
     """LightGBM with its own defaults for what `parameters` leaves out."""
-    given = _FIXED | dict(parameters) | {"seed": seed}
+    given: dict[str, Any] = _FIXED | dict(parameters) | {"seed": seed}
     # LightGBM fails on a bag with no row in it.
     given["bagging_fraction"] = min(max(given.get("bagging_fraction", 1.0), 20 / rows.construct().num_data()), 1.0)
     return lightgbm.train(given, rows)
@@ -76,7 +76,7 @@ def tune(
         suggest: dict[type, Any] = {int: trial.suggest_int, float: trial.suggest_float}
         parameters = {name: suggest[type(low)](name, low, high) for name, (low, high) in RANGES.items()}
         right = [
-            np.mean((boost(rows, parameters, seed).predict(test, num_threads=1) > 0.5) == truth)
+            np.mean(np.greater(boost(rows, parameters, seed).predict(test, num_threads=1), 0.5) == truth)
             for rows, test, truth in folds
         ]
         return 100 * float(np.mean(right))

@@ -89,7 +89,8 @@ class Lessons:
         """Trees on these features, and whether the labels agree that a boat at rest is not fishing."""
         import lightgbm
 
-        rng, blocks, labels, weights = np.random.default_rng(self.settings.seed), [], [], []
+        rng, labels, weights = np.random.default_rng(self.settings.seed), [], []
+        blocks: list[np.ndarray] = []
         for view in self.views:
             rows, weight = view.sample(view.share * self.settings.rows, rng)
             blocks += describe(view.fixes, rows)

@@ -69,7 +69,10 @@ class Trees(NamedTuple):
         """For each position. `features` has a row for each feature and a column for each position."""
         score = np.zeros(features.shape[1], np.float32)
         for start in range(0, len(score), _ABREAST):
-            block, part = np.require(features[:, start : start + _ABREAST], "f4", "CW"), score[start : start + _ABREAST]
+            block, part = (
+                np.require(features[:, start : start + _ABREAST], "f4", ["C", "W"]),
+                score[start : start + _ABREAST],
+            )
             _sift(*self, block, np.empty(len(part), np.uint32), part)
         return score.astype(float)
 
