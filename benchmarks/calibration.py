@@ -99,7 +99,7 @@ def realism(arguments, scratch):
         run = fitted(arguments.runs / f"{name}-{seed}", seen, start, seed, **options)
         for when, model in ("uncalibrated", start), ("calibrated", run):
             made = generate(
-                scratch / f"{name}-{when}.parquet", model=model, vessels=10_000 // days, days=days, seed=seed
+                scratch / f"{name}-{when}.parquet", model=model, vessels=7500 // days, days=days, seed=seed
             )
             fleets[when] = measure(made.tracks)
         for half, real in ("unseen", measure(unseen)), ("seen", fleets["the real boats that it saw"]):

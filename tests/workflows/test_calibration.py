@@ -22,7 +22,13 @@ from darkwake.workflows.calibration.reward import Gap, Reward, ascend
 from darkwake.workflows.calibration.sample import draw_sample
 
 QUICK = CalibrationSettings(
-    boats=100, first_rounds=0, rounds=2, round_updates=10, last_rounds=3, ranker=RankerSettings(6, 150, 40)
+    boats=100,
+    first_rounds=0,
+    rounds=2,
+    round_updates=10,
+    final_updates=10,
+    last_rounds=3,
+    ranker=RankerSettings(6, 150, 40),
 )
 GEARS = (
     Gear("<b>pots</b>", 0.3, speed_kn=1.8, ground_nm=5, ground_h=12, hop_nm=14, set_h=6, haul_h=0.5),

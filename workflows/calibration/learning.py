@@ -22,8 +22,6 @@ from darkwake.workflows.calibration.settings import CalibrationSettings
 
 _WARM_ROUNDS = 2
 """A run keeps its actor but need not keep its critics. For so many rounds they catch up, and the actor is held."""
-_SETTLING_ROUNDS = 2
-"""Rounds of SAC alone, on the final reward."""
 _WEIGHT_STEP, _TRAIT_STEP = 0.4, 0.8
 
 
@@ -63,7 +61,7 @@ class _Follower(BaseCallback):
             self.boats.world.weights[:] = astuple(self.matcher.reward.weights)
             self.buffer.rewards[:] = self.terms @ self.boats.world.weights
             self.model.target_entropy = self.matcher.reward.entropy
-            self.report(done)
+            self.report(0.7 * done)
 
 
 def learn(
@@ -80,14 +78,16 @@ def learn(
     layers = tuple(
         len(bias) for name, bias in sorted(start.weights.items()) if name.startswith("latent") and bias.ndim == 1
     )
-    steps = (_WARM_ROUNDS + settings.rounds + _SETTLING_ROUNDS) * every * sac.envs
+    steps = (_WARM_ROUNDS + settings.rounds) * every * sac.envs
     sac = replace(sac, steps=steps, layers=layers, random_steps=0)
     with lean_torch(sac):
         matcher.time_trips(start)
         for _ in range(settings.first_rounds):
             matcher.fit_traits(start, _TRAIT_STEP, slack=True)
         model = make_sac(chart, matcher.settings, sac, seed)
-        policy = policy_of(model.learn(steps, _Follower(matcher, start, settings, every, report)))
+        model.learn(steps, _Follower(matcher, start, settings, every, report))
+        # By the time the weights settle, the learning rate has fallen too far for the policy to catch up with them.
+        policy = policy_of(model.learn(-(-settings.final_updates // sac.updates) * sac.envs))
         matcher.time_trips(policy)
         for done in range(settings.last_rounds):
             matcher.fit_traits(policy, _TRAIT_STEP / (1 + done / 3))

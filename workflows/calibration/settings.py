@@ -18,12 +18,14 @@ class CalibrationSettings(Strict):
     """Rounds of inverse RL. Each moves the weights, and SAC then follows them."""
     round_updates: int = 400
     """SAC's updates in each round."""
+    final_updates: int = 6000
+    """SAC's updates on the final reward, with its learning rate started again."""
     last_rounds: int = 6
     """Rounds that fit only the traits, with the final policy."""
     ranker: RankerSettings | None = None
     """How the ranker is fitted; as the starting model's was if None."""
 
     def __post_init__(self) -> None:
-        self.require(min(self.rounds, self.round_updates) >= 1, "rounds and round_updates are 1 or more")
+        self.require(min(self.rounds, self.round_updates, self.final_updates) >= 1, "rounds and updates are 1 or more")
         self.require(min(self.first_rounds, self.last_rounds) >= 0, "first_rounds and last_rounds are 0 or more")
         self.require(min(self.spans, self.boats) >= 50, "spans and boats are 50 or more")
