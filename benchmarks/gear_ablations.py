@@ -57,7 +57,7 @@ def main():
                 value, low, high = np.transpose([column[method] for column in columns.values()])
                 ax.errorbar(np.arange(len(value)) + 0.02 * k, value, [value - low, high - value], label=method)
             ax.set(xlabel=across, ylabel=up, xticks=range(len(columns)), xticklabels=list(columns))
-        ax.legend(ncols=2)
+        figure.legend(*ax.get_legend_handles_labels(), loc="outside upper center", ncols=8)
         figure.savefig(arguments.pictures / "gear_ablations.png")
 
 
