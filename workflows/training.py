@@ -15,7 +15,7 @@ from darkwake.agents.recipes import DEMONSTRATOR_SAC, Recipe
 from darkwake.agents.runs import MANIFEST, RANKER, Run, checked, create_run, load_run
 from darkwake.agents.sailing import sampling
 from darkwake.agents.training import check_device, train_policy
-from darkwake.envs import TASKS, World
+from darkwake.envs import TASKS, TripSettings, World
 from darkwake.envs.world import ChartSource
 from darkwake.files import InputError
 from darkwake.files.progress import progress
@@ -49,11 +49,14 @@ def make_recipe(
     config: Folder | None = None,
     *,
     demonstrator: bool = False,
+    base: Recipe | None = None,
 ) -> Recipe:
-    """The default recipe or the demonstrator's, changed by a TOML file, and then by the other arguments."""
+    """The default recipe, or `base`, or the demonstrator's, changed by a TOML file, and then by the other arguments."""
     if demonstrator and env == "trip":
         raise InputError("The demonstrator's recipe is for --env rogue. Leave out --env trip or --demonstrator.")
-    recipe = Recipe(tasks=("rogue",), rogue_sac=DEMONSTRATOR_SAC) if demonstrator else Recipe()
+    recipe = base or Recipe()
+    if demonstrator:
+        recipe = replace(recipe, tasks=("rogue",), rogue_sac=DEMONSTRATOR_SAC)
     if config is not None:
         recipe = fill(Recipe, _merged(asdict(recipe), read_toml(config)), str(config))
     recipe = replace(recipe, tasks=(env,) if env else recipe.tasks, seed=recipe.seed if seed is None else seed)
@@ -100,10 +103,9 @@ def check_same(
     run: Run, chart: Folder | None, env: str | None, seed: int | None, config: Folder | None, *, demonstrator: bool
 ) -> None:
     """Options may be repeated on resuming, but not changed."""
-    asked, had = (
-        _with_steps(make_recipe(env, seed, None, config, demonstrator=demonstrator), 1),
-        _with_steps(run.recipe, 1),
-    )
+    # The options are laid over the run's own recipe, as the defaults may have changed since it was started.
+    asked = _with_steps(make_recipe(env, seed, None, config, demonstrator=demonstrator, base=run.recipe), 1)
+    had = _with_steps(run.recipe, 1)
     differences = {
         "--map": chart is not None and not same_chart(load_chart(chart), run.chart),
         "--env": env is not None and asked.tasks != had.tasks,
@@ -162,6 +164,9 @@ def import_sb3(
         checked(policy, task)
     except InputError as error:
         raise InputError(f"{zip_file} can't be imported: its {error}. Train it on one of darkwake's envs.") from None
-    run = start_run(chart, replace(recipe, tasks=(task,)), out, overwrite=overwrite)
+    # It was trained on the env, so what the recipe leaves at its default is the env's own, and not our fitted one.
+    usual, plain = Recipe().trip, TripSettings()
+    own = {name: getattr(plain, name) for name in asdict(usual) if getattr(recipe.trip, name) == getattr(usual, name)}
+    run = start_run(chart, replace(recipe, tasks=(task,), trip=replace(recipe.trip, **own)), out, overwrite=overwrite)
     run.save_policy(task, policy)
     return run
