@@ -57,6 +57,8 @@ def open_workers(cluster: str | None = None) -> Iterator[Workers]:
     try:
         from darkwake.files.cluster import connect
     except ImportError as error:
-        raise InputError(f"--cluster needs Dask ({error}). Install it: pip install 'darkwake[cluster]'") from error
+        raise InputError(
+            f'--cluster needs Dask ({error}). Install it from your clone of darkwake: pip install ".[cluster]"'
+        ) from error
     with connect(cluster) as workers:
         yield workers

@@ -271,5 +271,5 @@ def test_a_scheduler_that_is_not_there_is_refused(darkwake, archive, tmp_path, m
 def test_without_dask_the_message_names_the_extra(monkeypatch):
     monkeypatch.delitem(sys.modules, "darkwake.files.cluster")
     monkeypatch.setitem(sys.modules, "distributed", None)
-    with pytest.raises(InputError, match=r"pip install 'darkwake\[cluster\]'"):
+    with pytest.raises(InputError, match=r'pip install "\.\[cluster\]"'):
         open_workers("anywhere").__enter__()
