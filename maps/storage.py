@@ -64,8 +64,7 @@ def load_chart(path: str | os.PathLike[str] | None = None) -> Chart:
         with zipfile.ZipFile(path) as archive:
             if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
                 raise InputError(f"{path} unpacks to over 2 GB, which no chart does. {remedy}")
-            for member in archive.infolist():
-                archive.open(member).close()  # Fails if its name is damaged, which would hide an optional layer.
+            _check_directory(archive)
             header = json.loads(archive.read("chart.json"))
             if header["format_version"] != FORMAT_VERSION:
                 raise InputError(
@@ -80,6 +79,14 @@ def load_chart(path: str | os.PathLike[str] | None = None) -> Chart:
 
 
 _DAMAGE = (zipfile.BadZipFile, zlib.error, shapely.errors.ShapelyError, MemoryError, RuntimeError)
+
+
+def _check_directory(archive: zipfile.ZipFile) -> None:
+    """A zip's directory has no checksum, and damage to it can hide a layer that a chart may lack."""
+    for member in archive.infolist():
+        archive.open(member).close()  # Fails if the name is not the member's own.
+        if member.comment or b"PK\1\2" in member.extra:  # A wrong length takes in the entries after this one.
+            raise ValueError(f"its directory is broken after {member.filename}")
 
 
 def _unpack(archive: zipfile.ZipFile, header: dict[str, Any]) -> Chart:

@@ -3,6 +3,7 @@
 import json
 import shutil
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,7 @@ from darkwake.detectors.activity import load_activity
 from darkwake.detectors.gear import load_gear
 from darkwake.files import InputError
 from darkwake.files.tensors import pack_tensors, read_tensors
-from darkwake.maps import load_chart
+from darkwake.maps import load_chart, save_chart
 from darkwake.scoring.ranker import load_ranker
 
 RUN = Path(__file__).parents[1] / "released" / "run-1"
@@ -98,3 +99,18 @@ def test_one_wrong_bit_in_a_weight_is_noticed(tmp_path):
     path.write_bytes(content[:-2] + bytes([content[-2] ^ 1]) + content[-1:])
     with pytest.raises(ValueError, match="checksum"):
         read_tensors(path)
+
+
+def test_a_wrong_bit_in_a_charts_directory_never_hides_a_layer(tmp_path):
+    chart = load_chart(RUN / "map.chart")
+    save_chart(replace(chart, layers={}, depth_m=np.ones(chart.grid.shape, "f4")), path := tmp_path / "a.chart")
+    content, refused = path.read_bytes(), 0
+    last = content.rindex(b"PK\1\2")
+    for at in range(content.rindex(b"PK\1\2", 0, last), len(content)):
+        for bit in 1, 64:
+            path.write_bytes(content[:at] + bytes([content[at] ^ bit]) + content[at + 1 :])
+            try:
+                assert load_chart(path).depth_m is not None, (at - last, bit)
+            except InputError as error:
+                refused += "is damaged" in str(error) or "over 2 GB" in str(error)
+    assert refused > 100
