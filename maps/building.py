@@ -19,7 +19,7 @@ from darkwake.maps.ports import read_ports
 from darkwake.maps.rasters import KNOTS_PER_M_S, read_depth, read_layer
 from darkwake.maps.sources import StrPath
 from darkwake.maps.vectors import POLYGONS, read_shapes
-from darkwake.maps.zones import areas_around, pick_zone, read_closed_areas, read_zones
+from darkwake.maps.zones import OTHER_STATES, areas_around, pick_zone, read_closed_areas, read_zones
 
 SCANT_HOURS = 100.0
 """With fewer fishing hours than this in each square degree, a zone's grounds are those of a few boats."""
@@ -69,9 +69,10 @@ def build_chart(
     chart = drafting.with_ports(chart, port_list)
     if ports and not chart.ports:
         raise InputError(f"No port in {ports} is on the chart's coast. Check that lon and lat are not swapped in it.")
+    states = zones.loc[own, ["iso", "sovereign_iso", *OTHER_STATES]].melt()["value"].dropna()
     chart = replace(
         chart,
-        flags=tuple(zones.loc[own, ["iso", "sovereign_iso"]].melt()["value"].dropna().str.upper().unique()),
+        flags=tuple(states.str.upper().unique()),
         areas=(*areas_around(zones[~own], bounds_of(grid)), *closed_areas),
         depth_m=read_depth(depth, chart) if depth else None,
         layers=dict(_layer(layer, path, chart) for layer, path in (layers or {}).items()),

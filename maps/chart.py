@@ -67,4 +67,4 @@ class Chart:
     notes: tuple[str, ...] = ()
     """What a reader of results should know about this chart, and the credits for its data."""
     flags: tuple[str, ...] = ()
-    """The ISO alpha-3 codes of the zone's territory and its sovereign, where the zone file gave them."""
+    """The ISO alpha-3 codes of the zone's territories and their sovereigns, where the zone file gave them."""

@@ -19,6 +19,8 @@ _NAME = ("name", "nom", "nombre", "nome", "site name", "orig name", "title", "la
 _START = ("start", "start date", "startdate", "date start", "from", "date from", "valid from", "closed from", "begin")
 _END = ("end", "end date", "enddate", "date end", "to", "date to", "valid to", "closed to", "until", "closed until")
 _MAX_LISTED = 20
+OTHER_STATES = ("iso ter2", "iso sov2", "iso ter3", "iso sov3")
+"""The codes of the further parties to a joint or disputed area."""
 
 
 def read_zones(path: StrPath) -> pd.DataFrame:
@@ -44,6 +46,7 @@ def zone_table(features: pd.DataFrame, fallback_name: str) -> pd.DataFrame:
             "sovereign": first_of(features, "sovereign1"),
             "iso": first_of(features, "iso ter1", "iso 3digit", "iso3", "iso"),
             "sovereign_iso": first_of(features, "iso sov1"),
+            **{column: first_of(features, column) for column in OTHER_STATES},
             "kind": kind,
             "geometry": features.get("geometry"),
         }

@@ -27,7 +27,7 @@ _SOVEREIGN = {code: state for state, codes in _TERRITORIES.items() for code in c
 _EU = "AT BE BG CY CZ DE DK EE ES FI FR GR HR HU IE IT LT LU LV MT NL PL PT RO SE SI SK"
 _EU_WATERS = f"{_EU} AX GF GP MF MQ RE YT"
 """Each member's vessels have equal access to these."""
-_MADE_UP = re.compile(r"\d{3}(\d)\1{5}|\d{3}(123456|234567|345678|456789|654321)")
+_MADE_UP = re.compile(r"\d{3}(\d)\1{5}|(\d)\2{5}\d{3}|(\d{3})\3\3|\d{3}(123456|234567|345678|456789|654321)")
 """What people type into a transponder in place of an MMSI."""
 _FEWEST_IDS, _VALID_SHARE = 12, 0.75
 _FEWEST_SERIAL, _SERIAL_SHARE = 50, 0.9
@@ -36,8 +36,10 @@ _FEWEST_SERIAL, _SERIAL_SHARE = 50, 0.9
 def home_flags(chart: Chart, given: Iterable[str] = ()) -> frozenset[str]:
     """The sovereign states whose vessels are at home on this chart, and those `given`. Empty if none is known."""
     names = [chart.name] if state_of(chart.name) else chart.name.split(" and ")
-    own = set(map(state_of, chart.flags or names))
-    own = set() if "" in own else own
+    own = set(map(state_of, chart.flags)) - {""}
+    # A chart can be named after its file, and `mar` or `sur` is then no code for Morocco or Suriname.
+    if not own and all(len(name) > 3 and state_of(name) for name in names):
+        own = set(map(state_of, names))
     if own and own <= set(_EU_WATERS.split()):
         own |= set(_EU.split())
     for flag in (flag.strip() for flags in given for flag in flags.split(",")):

@@ -80,3 +80,9 @@ def test_closed_areas_keep_their_dates(coast, tmp_path, write_shapes):
     write_shapes(closed, (box, {"start": "01/05/2024", "end": "02/06/2024"}))
     with pytest.raises(InputError, match="day/month or month/day"):
         coast.build(closed=closed)
+
+
+def test_both_parties_to_a_joint_area_are_at_home_on_its_chart(coast, write_shapes, tmp_path):
+    outline, about = coast.zones[2]
+    eez = write_shapes(tmp_path / "joint.geojson", (outline, about | {"ISO_TER2": "GNB", "ISO_TER3": None}))
+    assert build_chart(eez, land=coast.land).flags == ("SEN", "GNB")

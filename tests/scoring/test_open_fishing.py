@@ -10,7 +10,7 @@ import shapely
 
 from darkwake.agents.runs import load_run
 from darkwake.files import InputError
-from darkwake.maps import Area
+from darkwake.maps import Area, load_chart
 from darkwake.scoring import RankOptions, rank_tracks, work
 from darkwake.scoring.flags import Flags, are_mmsis, home_flags
 from darkwake.scoring.methods import Ratio
@@ -61,7 +61,7 @@ def test_without_a_list_only_a_plainly_foreign_flag_is_a_lead_and_never_more_tha
         boat(SPANISH, days=12),
         boat(SENEGALESE),
         boat("150402944"),
-        boat("412000000"),
+        *map(boat, ("412000000", "666666601", "574574574")),
         boat("224012341").assign(flag="SEN"),
         boat("224012342").assign(transponder="VMS"),
         boat("224012343").assign(ship_type="other"),
@@ -143,6 +143,8 @@ def test_the_detector_sees_only_what_could_be_a_reason(run, monkeypatch):
         ("Italy", (), "SN EC"),
         ("New Caledonia", ("NCL", "FRA"), "SN ES EC"),
         ("my_zone", (), ""),
+        ("mar", (), ""),
+        ("Senegal", ("-99",), "ES FR NC EC"),
     ],
 )
 def test_a_flag_is_at_home_in_its_states_territories_and_in_the_eu(square, name, codes, foreign):
@@ -176,3 +178,7 @@ def test_made_up_ids_give_no_flag(run):
 def test_bad_options_are_refused_before_the_tracks_are_read(run, options, cause):
     with pytest.raises(InputError, match=cause):
         rank_tracks("absent.csv", run, RankOptions(**options))
+
+
+def test_the_bundled_chart_knows_its_state(run):
+    assert home_flags(run.chart) == home_flags(load_chart()) == {"SN"}
