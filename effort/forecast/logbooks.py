@@ -22,10 +22,15 @@ _EFFORT = (
     r"((n|no|num|number|total)( of)? )?(hooks?|hhooks|anzuelos|hamecons|traps|pots)( (count|numbers?|no|set|hauled))?",
     r"(area swept|swept area).*",
     r"((fishing|tow|trawl|haul|soak) )?(hours|duration)( (fished|h|min))?",
+    r"(fishing|tow(ing)?|trawl(ing)?|soak) (time|minutes|hrs)( (h|hrs|hours|min))?",
     r"(fishing days|days fished|days at sea|((n|no|number)( of)? )?(sets|hauls))",
 )
 _SPECIES = ("species", "species code", "species name", "fao code", "espece", "especie")
+_UNIT = r"((catch|weight|landings?|effort|eff( \d)?) )?(units?|uom)"
+_UNIT += r"|(effort|eff( \d)?) type|units? of (catch|effort|measure)"
 _STEADY = 0.8
+_AROUND_ZERO_DEG = 5.0
+_STRAY_YEARS, _STRAY_SHARE = 3, 0.02
 
 
 @dataclass(frozen=True)
@@ -52,6 +57,7 @@ def read_logbooks(table: TableLike, settings: ForecastSettings) -> Logbooks:
     effort_name = sheet.named(settings.effort, "--effort") if settings.effort else _effort_column(sheet, catch_name)
     if catch_name == effort_name:
         raise InputError(f"{catch_name} can't be both the catch and the effort. Check --catch and --effort.")
+    _check_units(sheet, settings)
     times, time_headings = times_of(sheet)
     if "year" not in times:
         raise InputError(f"{sheet} has no column date or year, and a forecast is tested on later records. Add one.")
@@ -71,6 +77,8 @@ def read_logbooks(table: TableLike, settings: ForecastSettings) -> Logbooks:
     faults = pd.Series("", records.index, "str").case_when(
         [
             (records[list(times)].isna().any(axis=1), "no date"),
+            (records["year"] > _last_year(records["year"]), "a date long after all the others"),
+            (_unplaced(records), "0, 0 for a position"),
             (records["effort"].isna(), "no effort given"),
             (records["catch"].isna(), "no catch given"),
             ((records["effort"] == 0) & (records["catch"] > 0), "a catch with zero effort"),
@@ -91,6 +99,31 @@ def read_logbooks(table: TableLike, settings: ForecastSettings) -> Logbooks:
     notes += [f"Left out {count:,} records with {why}." for why, count in faults[faults != ""].value_counts().items()]
     left_out = found.left_out | dict.fromkeys(unsteady, "changes from set to set, as a catch does")
     return Logbooks(sheet, records, found.values.drop(columns=unsteady), faults, unit, left_out, notes)
+
+
+def _check_units(sheet: Sheet, settings: ForecastSettings) -> None:
+    """Hooks can't be added to days, nor fish to kilograms."""
+    ignored = [sheet.named(name, "--ignore") for name in settings.ignore]
+    for name in (name for name in sheet.cells if re.fullmatch(_UNIT, words_of(name)) and name not in ignored):
+        units = list(sheet.words(name).dropna().drop_duplicates().map(plain).unique())
+        if len(units) > 1:
+            raise InputError(
+                f"{sheet} mixes units in its column {name}: {listed(units)}. Choose one with --where "
+                f"'{name}={units[0]}', or give --ignore '{name}' if they are not the catch's or the effort's."
+            )
+
+
+def _last_year(years: pd.Series) -> float:
+    """But for a few records years later. The latest count most, so one mistyped year would make the whole forecast."""
+    counts = years.value_counts().sort_index()
+    few_later = counts.cumsum() >= (1 - _STRAY_SHARE) * counts.sum()
+    return min(counts.index[few_later & (np.diff(counts.index, append=np.inf) >= _STRAY_YEARS)], default=np.inf)
+
+
+def _unplaced(records: pd.DataFrame) -> pd.Series:
+    """Zeros stand for no position, unless the fleet fishes around there."""
+    away_deg = records[["lon", "lat"]].abs().max(axis=1)
+    return (away_deg == 0) & (away_deg[away_deg > 0].min() > _AROUND_ZERO_DEG)
 
 
 def _matching(sheet: Sheet, form: str) -> list[str]:
@@ -125,7 +158,7 @@ def _one_species(
     keys = [records["lon"], records["lat"], records["effort"], *map(sheet.words, filter(None, [*time_headings, boat]))]
     one_set = records.groupby(keys, dropna=False).ngroup()
     kept = (~one_set[ours.sort_values(ascending=False, kind="stable").index].duplicated()).sort_index()
-    catch = records["catch"].where(ours, 0).groupby(one_set).transform("sum")
+    catch = records["catch"].where(ours, 0).groupby(one_set).transform("sum", skipna=False)
     return sheet.take(kept.to_numpy()), records.assign(catch=catch)[kept].reset_index(drop=True)
 
 

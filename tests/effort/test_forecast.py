@@ -225,3 +225,37 @@ def test_bad_logbooks_are_refused_with_the_cause(darkwake, logbooks, tmp_path, c
 def test_real_surveys_are_read_without_options(data):
     books = read_logbooks(data / "catch/dfo_yelloweye_longline.csv", ForecastSettings())
     assert (books.unit, list(books.covariates)) == ("catch_count per 1,000 hooks", ["depth"])
+
+
+def test_a_mistyped_year_is_left_out_but_a_late_survey_is_not(logbooks):
+    years = logbooks["date"].dt.year
+    typed = logbooks.drop(columns="date").assign(year=years.mask(years.index == 7, 2201).mask(years.index == 8, 2022))
+    faults = read_logbooks(typed, ForecastSettings()).faults
+    assert faults[faults != ""].to_dict() == {7: "a date long after all the others"}
+    assert (read_logbooks(typed.assign(year=years.replace(2021, 2026)), ForecastSettings()).faults == "").all()
+
+
+def test_effort_in_several_units_is_refused_until_one_is_chosen(logbooks):
+    mixed = logbooks.rename(columns={"hooks": "effort"}).assign(EffortUnit=np.tile(["Hooks", "hooks", "days", ""], 200))
+    with pytest.raises(InputError, match="mixes units in its column EffortUnit: hooks, days"):
+        gridded(mixed)
+    assert gridded(mixed, where=["EffortUnit=hooks"]).catches.table["records"].sum() == 400
+    assert gridded(mixed, ignore=["EffortUnit"]).catches.table["records"].sum() == 800
+
+
+def test_a_tows_time_is_its_effort(logbooks):
+    books = read_logbooks(logbooks.rename(columns={"hooks": "Tow time (min)"}), ForecastSettings())
+    assert books.unit == "catch per Tow time (min)"
+
+
+def test_a_species_blank_catch_is_unknown_and_no_zero():
+    rows = {"lon": [0.11, 0.21, 0.31], "lat": 0.2, "year": 2020, "hooks": 1000, "species": ["ALB", "ALB", "BET"]}
+    table = pd.DataFrame(rows | {"catch": [4, None, None]})
+    assert gridded(table, species="ALB", cell_deg=0.5, blank="unknown").catches.cpue.tolist() == [2]
+
+
+def test_zeros_are_no_position_unless_the_fleet_fishes_there(logbooks):
+    for east, north, faults in (0, 0, ["0, 0 for a position"]), (131, 39, []):
+        moved = logbooks.assign(lon=logbooks["lon"] + east, lat=logbooks["lat"] + north)
+        moved.loc[3, ["lon", "lat"]] = 0
+        assert list(filter(None, read_logbooks(moved, ForecastSettings()).faults)) == faults
