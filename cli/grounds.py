@@ -9,7 +9,7 @@ from typer.core import TyperCommand
 
 from darkwake.cli.maps import named_files
 from darkwake.cli.options import Overwrite
-from darkwake.files import check_free
+from darkwake.files import check_apart, check_free
 
 app = typer.Typer()
 
@@ -91,6 +91,7 @@ def footprint(
     overwrite: Overwrite = False,
 ) -> None:
     """Predict where a whole fleet fishes, from the sea's features, its harbours and the boats that are tracked."""
+    check_apart(out, ("cells.csv", "predicted.csv", "footprint.tif"), (cells, harbours, predict, compare))
     check_free(out, overwrite=overwrite)
 
     from darkwake.effort.footprint import FootprintSettings, Layers, predict_footprint, save_footprint, summary
@@ -149,6 +150,7 @@ def forecast(
     overwrite: Overwrite = False,
 ) -> None:
     """Forecast catch per unit effort from logbooks, and list the records that look wrong."""
+    check_apart(out, ("forecast.csv", "gridded.csv", "suspects.csv"), [logbooks])
     check_free(out, overwrite=overwrite)
 
     from darkwake.effort.forecast import ForecastSettings, forecast_catch, save_forecast, summary

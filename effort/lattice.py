@@ -13,6 +13,7 @@ from darkwake.maps.grid import Grid
 from darkwake.maps.outlines import on_sphere
 
 _FINEST_DEG = 1e-3
+_FEWEST_LINES = 10
 
 
 @dataclass(frozen=True)
@@ -66,12 +67,29 @@ def step_deg(values: np.ndarray) -> float | None:
     gaps = gaps[gaps > _FINEST_DEG / 10]
     if not len(gaps):
         return None
+    if step := _step_before_rounding(distinct):
+        return step
     for guess in np.median(gaps[gaps < 1.3 * gaps.min()]) / np.arange(1, 4):
         step = np.ptp(distinct) / np.rint(gaps / guess).sum()
         steps = (distinct - distinct[0]) / step
         if step >= _FINEST_DEG * 0.99 and np.abs(steps - np.rint(steps)).max() < 0.07:
             return round(float(step), 3 if abs(step - round(step, 3)) < 1e-6 else 9)
     return None
+
+
+def _step_before_rounding(distinct: np.ndarray) -> float | None:
+    """The spacing of lines that were saved with too few decimals, as centres of 15.025 are as 15.02 or 15.03."""
+    units = (unit for unit in (0.1, 0.01, 0.001) if np.abs(distinct / unit - np.rint(distinct / unit)).max() < 0.02)
+    unit = next(units, np.inf)
+    gaps = np.diff(distinct)
+    single = gaps[gaps < 1.6 * gaps.min()]
+    if len(single) < _FEWEST_LINES or gaps.min() < 3.5 * unit or np.ptp(single) < unit / 2:
+        return None
+    lines = np.append(0, np.rint(gaps / single.mean()).cumsum())
+    step, first = np.polyfit(lines, distinct, 1)
+    if np.abs(first + step * lines - distinct).max() > 0.8 * unit:
+        return None
+    return round(float(step), 3 if abs(step - round(step, 3)) * lines[-1] < unit / 2 else 9)
 
 
 def regular_lattice(lon: np.ndarray, lat: np.ndarray) -> Lattice | None:

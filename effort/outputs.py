@@ -8,7 +8,7 @@ import numpy as np
 
 from darkwake.effort.gridding import DEFAULTS, READ_DEFAULTS, EffortGrid, measure_effort
 from darkwake.effort.settings import GROUPS, EffortOptions
-from darkwake.files import InputError, check_free, new_file, new_folder
+from darkwake.files import InputError, check_apart, check_free, new_file, new_folder
 from darkwake.tracks import ReadOptions
 from darkwake.tracks.reading.reader import Sources
 from darkwake.tracks.writing import write_csv
@@ -17,6 +17,7 @@ MOST_BANDS = 1000
 _RASTERS, _PICTURES = (".tif", ".tiff"), (".png", ".jpg", ".svg", ".pdf")
 _FILE_KINDS = (".csv", *_RASTERS, *_PICTURES)
 _UNITS = {"fishing_hours": "h", "kw_hours": "kW h"}
+_TABLES = ("effort.csv", "vessels.csv", "errors.csv")
 _OPTIONAL_FILES = (
     *(f"{name}{suffix}" for name in _UNITS for suffix in (".tif", ".png")),
     *(f"by_{group}.png" for group in GROUPS),
@@ -113,6 +114,9 @@ def grid_effort(
 ) -> EffortGrid:
     """`darkwake effort grid`: `measure_effort`, then `write_effort`."""
     kind = _kind(out)
+    inputs = [options.vessels, *(tracks if isinstance(tracks, list | tuple) else [tracks])]
+    folder, names = (Path(out).parent, [Path(out).name]) if kind else (Path(out), _TABLES)
+    check_apart(folder, names, (each for each in inputs if isinstance(each, str | os.PathLike)))
     check_free(out, overwrite=overwrite)
     effort = measure_effort(tracks, options, read_options, cluster=cluster)
     if kind in ("", *_RASTERS) and band_groups(effort) != effort.groups:

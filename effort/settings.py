@@ -10,6 +10,7 @@ GROUPS = ("month", "gear", "vessel")
 NOT_FISHING = (
     *("cargo", "tanker", "passenger", "high-speed craft", "towing", "tug", "pilot", "port tender", "dredging"),
     *("diving", "military", "law enforcement", "search and rescue", "anti-pollution", "medical", "sailing", "pleasure"),
+    *("research", "supply", "non-fishing"),
 )
 """Declared ship types that don't fish."""
 FINEST_DEG = 0.001

@@ -132,6 +132,8 @@ def read_sheet(table: TableLike, what: str) -> Sheet:
         source, cells = Source(Path(f"The table of {what}")), table.rename(columns=str)
     else:
         source, cells = Source(Path(table)), read_table(table)
+    for name in cells.columns[cells.columns.duplicated()][:1]:
+        raise InputError(f"{source} has several columns named {name}. Keep one, or rename the others.")
     cells = cells.set_axis(pd.RangeIndex(1, len(cells) + 1))
     position = tuple(filter(None, (_find(list(cells), aliases) for aliases in (LON, LAT))))
     if len(position) < 2:

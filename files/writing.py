@@ -3,7 +3,7 @@
 import errno
 import os
 import shutil
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -26,6 +26,16 @@ def check_free(path: str | os.PathLike[str], *, overwrite: bool) -> None:
         taken = path.exists()
     if taken and not overwrite:
         raise InputError(f"{path} exists already. Choose another --out, or pass --overwrite to replace it.")
+
+
+def check_apart(
+    folder: str | os.PathLike[str], names: Collection[str], inputs: Iterable[str | os.PathLike[str] | None]
+) -> None:
+    """Refuse to write these names into a folder where one of them is an input, even with `overwrite`."""
+    outputs = [Path(folder, name) for name in names if Path(folder, name).is_file()]
+    for path in inputs:
+        if path and Path(path).is_file() and any(output.samefile(path) for output in outputs):
+            raise InputError(f"{path} is an input, and a result of that name would replace it. Choose another --out.")
 
 
 @contextmanager

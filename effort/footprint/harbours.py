@@ -14,9 +14,8 @@ from darkwake.files import InputError
 
 ALL = "all"
 """The segment of a target that names none: every vessel in the table."""
-_COUNT = re.compile(
-    r"((n|no|nb|num|number|count|total|of|all) ?)*(vessels?|boats?|trawlers?|navires|fleet)?( (count|size))?"
-)
+_NOUN = r"vessels?|boats?|trawlers?|navires|fleet"
+_COUNT = re.compile(rf"((n|no|nb|num|number|count|total|of|all) ?)*({_NOUN})?( (count|size))?")
 _TRACKED = re.compile(r".*\b(tracked|vms|ais)\b.*")
 _FILLER = re.compile(r"\b(n|no|nb|number|of|vessels?|boats?|trawlers?|with|tracked|vms|ais|vl|m)\b")
 
@@ -41,6 +40,7 @@ def read_harbours(table: TableLike, targets: Sequence[str], fleet: str | None = 
     tracked = [name for name, words in headings.items() if _TRACKED.fullmatch(words) and is_number(sheet.typed(name))]
     tracked = [name for name in tracked if not re.search(r"\b(without|untracked|non)\b|^no (vms|ais)", headings[name])]
     counts = [name for name, words in headings.items() if words and _COUNT.fullmatch(words) and _counts(sheet, name)]
+    counts.sort(key=lambda name: not re.search(_NOUN, headings[name]))  # A bare `No` may number the rows.
     wide = [
         name
         for name in headings
@@ -118,6 +118,13 @@ def _from_rows(
 
 def _from_columns(sheet: Sheet, counts: list[str], tracked: list[str]) -> tuple[pd.DataFrame, list[str]]:
     twins = {name: next((other for other in tracked if _key(other) == _key(name)), name) for name in counts}
+    if len(counts) == 1 and tracked and twins[counts[0]] == counts[0]:
+        twins[counts[0]] = tracked[0]
+    elif tracked and not set(tracked) & set(twins.values()):
+        raise InputError(
+            f"{sheet} doesn't say to which of {listed(counts)} the vessels of {tracked[0]} belong. "
+            f"Give each its own column of tracked vessels, such as `{counts[0]} tracked`."
+        )
     place = pd.DataFrame({"lon": sheet.lon, "lat": sheet.lat})
     rows = [
         place.assign(segment=name, vessels=_amounts(sheet, name), tracked=_amounts(sheet, twin))

@@ -277,3 +277,33 @@ def test_real_cells_give_only_their_environment_as_covariates(data):
     assert list(table.covariates) == ["depth_m", "dist_coast_km", "frac_sea"]
     hours = pd.read_csv(data / "catch/gsa9_trawl_hours_by_length.csv")["fishing_hours"]
     assert table.targets.sum(axis=None) == pytest.approx(hours.sum())
+
+
+def test_the_cells_are_never_replaced_by_a_result(darkwake, cells, tmp_path):
+    (path := tmp_path / "cells.csv").write_text(text := cells.to_csv())
+    ran = darkwake("effort", "footprint", path, "--target", "hours_small", "--out", tmp_path, "--overwrite")
+    assert (ran.status, "cells.csv is an input" in ran.err, path.read_text()) == (2, True, text)
+
+
+@pytest.mark.parametrize(
+    "counts", [{"No": [1, 2], "n_vessels": [40, 7]}, {"n_vessels_2024": [40, 7]}, {"Vessels (2024)": [40, 7]}]
+)
+def test_a_row_number_is_no_count_of_vessels_and_a_year_no_segment(counts):
+    harbours = read_harbours(HARBOURS.assign(**counts, n_tracked=[1, 2]), ["hours"])
+    assert (list(harbours.vessels["all"]), list(harbours.tracked["all"])) == ([40, 7], [1, 2])
+
+
+def test_tracked_vessels_of_no_one_segment_are_refused():
+    with pytest.raises(InputError, match="which of VL1215, VL1518 the vessels of n_with_vms"):
+        read_harbours(HARBOURS.assign(VL1215=30, VL1518=4, n_with_vms=5), ["hours_VL1215"])
+
+
+@pytest.mark.parametrize("size", [0.05, 1 / 12, 0.125])
+def test_centres_saved_with_two_decimals_keep_their_cell_size(size):
+    found = lattice_of(*sea(size)[["lon", "lat"]].round(2).to_numpy().T)
+    assert (found.regular, found.width_deg, found.height_deg) == (True, *[pytest.approx(size, rel=0.01)] * 2)
+
+
+def test_two_columns_of_one_name_are_refused(cells):
+    with pytest.raises(InputError, match="several columns named depth_m"):
+        table_of(pd.concat([cells, cells["depth_m"]], axis=1), "hours_small")

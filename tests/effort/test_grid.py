@@ -201,7 +201,8 @@ def test_one_file_follows_its_extension_and_words_can_be_labels(tmp_path):
         (["--activity-model", "ais.csv"], "activity train"),
         (["--vessels", "ais.csv"], "one of power"),
         (["--out", "out.xlsx"], "Name a folder"),
-        (["--out", "ais.csv"], "--overwrite"),
+        (["--out", "ais.csv"], "is an input"),
+        (["--out", "."], "--overwrite"),
     ],
 )
 def test_bad_input_names_its_cause_and_writes_nothing(darkwake, tmp_path, monkeypatch, options, cause):
@@ -209,3 +210,18 @@ def test_bad_input_names_its_cause_and_writes_nothing(darkwake, tmp_path, monkey
     trawler("a", days=0.5).to_csv("ais.csv", index=False)
     refused = darkwake("effort", "grid", "ais.csv", "--out", "out", *options)
     assert refused.status == 2 and cause in refused.err and len(list(tmp_path.iterdir())) == 1
+
+
+def test_the_vessel_table_is_never_replaced_by_a_result(darkwake, tmp_path):
+    trawler("a").to_csv(tmp_path / "ais.csv", index=False)
+    (table := tmp_path / "vessels.csv").write_text(text := "vessel_id,power_kw,owner\na,100,b\n")
+    ran = darkwake("effort", "grid", tmp_path / "ais.csv", "--vessels", table, "--out", tmp_path, "--overwrite")
+    assert (ran.status, "vessels.csv is an input" in ran.err, table.read_text()) == (2, True, text)
+
+
+def test_ship_types_in_words_are_left_out_as_their_codes_are():
+    others = ["Crude Oil Tanker", "GENERAL_CARGO", "Container Ship", "DRY_BULK", "Fish Carrier", "Yacht", "non_fishing"]
+    others += ["Research/Survey Vessel", "Fishery Research Vessel", "Offshore Supply Ship", "Fishery Patrol Vessel"]
+    fishers = ["Reefer Trawler", "Offshore longliner", "Dredger", "Fish Factory", "other"]
+    effort = measure_effort(pd.concat(trawler(kind, days=0.5).assign(ship_type=kind) for kind in others + fishers))
+    assert set(effort.vessels.query("fishing_hours > 0")["vessel_id"]) == set(fishers)

@@ -20,6 +20,18 @@ _SHIP_TYPES |= {1001: "fishing", 1002: "fishing", 1004: "cargo", 1012: "passenge
 _SHIP_TYPE_TENS = {2: "wing in ground", 4: "high-speed craft", 6: "passenger", 7: "cargo", 8: "tanker", 9: "other"}
 _GEARS = r"fishing|trawl|sein|long ?lin|jigg|gill ?net|troller|pole and line|pots|fixed gear"
 _GEARS += r"|p[eê]ch|chalut|senn|palangr|pesc|pesq"
+_NON_FISHING = r"\bno[nt]? ?-?fishing"
+_SHIP_WORDS = {
+    "non-fishing": _NON_FISHING,
+    "law enforcement": r"patrol",
+    "research": r"research|survey|seismic",
+    "supply": r"supply|support|anchor handling",
+    "passenger": r"passenger|ferry|cruise",
+    "tanker": r"tanker|\b(gas|lng|lpg) carrier",
+    "cargo": r"cargo|carrier|container|\bbulk|reefer|\bro-? ?ro\b",
+    "pleasure": r"yacht",
+}
+"""Providers' own names for ships that don't fish."""
 _CLASS_OF_MESSAGE = dict.fromkeys(("1", "2", "3", "5"), "A") | dict.fromkeys(("18", "19", "24"), "B")
 _CLASS_OF_MESSAGE |= dict.fromkeys(("4", "9", "16", "17", "20", "21", "22", "23"), NOT_A_VESSEL)
 
@@ -31,10 +43,11 @@ def _ship_type(cell: str) -> str | None:
     words = cell.lower().replace("_", " ").partition(",")[0]
     if re.match(r"undefined|unknown|not available|reserved|spare|unspecified", words):
         return None
-    if re.search(_GEARS, words) and not re.search(r"patrol|support|carrier|research|not? ?-?fishing", words):
+    if re.search(_GEARS, words) and not re.search(rf"patrol|support|carrier|research|{_NON_FISHING}", words):
         return "fishing"
+    named = next((kind for kind, pattern in _SHIP_WORDS.items() if re.search(pattern, words)), None)
     common = (kind for kind in (*_SHIP_TYPES.values(), *_SHIP_TYPE_TENS.values()) if words.startswith(kind))
-    return next(common, words)
+    return named or next(common, words)
 
 
 def _transponder(cell: str) -> str | None:
