@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from darkwake.envs import RogueSettings, TripSettings
+from darkwake.envs import Gear, RogueSettings, TripSettings, TripWeights
 from darkwake.files.settings import Strict
 from darkwake.tracks.reception import Reception
 
@@ -83,6 +83,19 @@ TRIP_SAC = SacSettings(
     entropy_weight=0.1,
     normalise_rewards=True,
 )
+REAL_TRIP = TripSettings(
+    gears=(
+        Gear("trawl", 0.45, speed_kn=3.4, ground_nm=10, ground_h=12, hop_nm=17, set_h=25, haul_h=0.5,
+             speed_spread=0.2, drift_kn=0.2, yaw=0.9, abouts_per_h=0.2),
+        Gear("purse_seine", 0.2, speed_kn=2.0, ground_nm=4, ground_h=4.5, hop_nm=14, set_h=8, haul_h=0.7,
+             speed_spread=0.5, resting=2.0, drift_kn=0.25, abouts_per_h=0.5),
+        Gear("lines_and_nets", 0.28, speed_kn=2.6, ground_nm=4, ground_h=8, hop_nm=14, set_h=6, haul_h=1.5,
+             speed_spread=0.4, resting=1.5, drift_kn=0.25, abouts_per_h=0.5),
+        Gear("jigger", 0.07, speed_kn=0.6, ground_nm=3, ground_h=14, hop_nm=12, set_h=10, haul_h=2),
+    ),
+    weights=TripWeights(catch=3.3, progress=1.2, fuel=0.4, turning=0.8),
+)  # fmt: skip
+"""The env's own settings, moved part of the way to what calibrations on real boats give."""
 
 
 @dataclass(frozen=True)
@@ -111,7 +124,7 @@ class Recipe(Strict):
     """The policies to train. The trip policy comes with a ranker."""
     rogue: RogueSettings = field(default_factory=RogueSettings)
     rogue_sac: SacSettings = ROGUE_SAC
-    trip: TripSettings = field(default_factory=TripSettings)
+    trip: TripSettings = REAL_TRIP
     trip_sac: SacSettings = TRIP_SAC
     ranker: RankerSettings = field(default_factory=RankerSettings)
     reception: Reception = field(default_factory=Reception)
