@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -17,7 +18,7 @@ from darkwake.maps.sources import Source, plain
 from darkwake.tracks.reading.side_tables import read_table
 from darkwake.tracks.reading.values import floats, trimmed, try_cast
 
-TableLike = str | os.PathLike[str] | pd.DataFrame
+TableLike: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 _CENTRES = ("{} deg", "{} dd", "centre {}", "center {}", "{} centre", "{} center", "mid {}", "start {}", "set {}")
 LON, LAT = (
     (*known[:-1], *(form.format(name) for form in _CENTRES for name in known[:2]), known[-1])

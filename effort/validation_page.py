@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import pandas as pd
 
@@ -24,7 +24,7 @@ class Picture:
     about: str
 
 
-Part = str | Sequence[str] | pd.DataFrame | Picture
+Part: TypeAlias = str | Sequence[str] | pd.DataFrame | Picture
 """A paragraph, a list, a table or a picture."""
 
 
