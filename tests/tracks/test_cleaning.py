@@ -151,6 +151,17 @@ def test_long_range_reports_count_only_where_there_is_nothing_better():
     assert cleaned(track)[1] == {"kept": 34, "coarse position": 6}
 
 
+def test_a_users_own_codes_in_a_column_called_type_lose_no_vessel():
+    types = {"663000001": "4", "7": "9", "2190065": "4", "002190064": "4", "992191000": "21", "8": "AIS.4"}
+    rows = pd.concat([steaming(3, vessel=vessel).assign(type=kind) for vessel, kind in types.items()])
+    kept = read_tracks(rows)
+    assert set(kept["vessel_id"]) == {"663000001", "7"}
+    assert not kept["transponder"].str.len().any()
+    assert set(read_tracks(rows.rename(columns={"mmsi": "boat"}))["vessel_id"]) == {"663000001", "7", "2190065"}
+    assert read_tracks(rows.rename(columns={"type": "msg_type"})).empty
+    assert read_tracks(rows, ReadOptions(columns={"message_type": "type"})).empty
+
+
 def test_a_vessel_without_a_position_is_still_listed():
     batch, _ = cleaned(steaming(3, vessel="A").assign(lat=91.0), steaming(3, vessel="B"))
     assert batch.tracks["vessel_id"].tolist() == ["A", "B"]

@@ -66,6 +66,8 @@ class Layout:
     """Each field's place in the header."""
     id_in_doubt: bool
     """The id's column is just called `id`, so it may number the rows."""
+    type_in_doubt: bool
+    """The column of message types is just called `type`, so it may hold a user's own codes, such as gears."""
     time_format: str | None
     timezone: str | None
     speed_unit: str
@@ -193,10 +195,11 @@ def find_layout(table: Table, options: ReadOptions) -> Layout:
     stated_zone = re.search(r"(UTC|GMT)( ?[+-]\d\d?(:\d\d)?)?", time_name)
     if "LOCAL" in time_name and not (stated_zone or options.timezone):
         raise InputError(f"{table.name} has local times. Say where with --timezone, such as Africa/Dakar or +02:00.")
+    guessed = {field: _keys(table.header[at])[-1] for field, at in places.items() if field not in options.columns}
     return Layout(
         places,
-        id_in_doubt="vessel_id" in places.keys() - options.columns.keys()
-        and _keys(table.header[places["vessel_id"]])[-1] == "id",
+        id_in_doubt=guessed.get("vessel_id") == "id",
+        type_in_doubt=guessed.get("message_type") == "type",
         time_format=options.time_format or provider.time_format,
         timezone=(stated_zone[2] or "UTC").strip() if stated_zone else options.timezone,
         speed_unit=stated_unit or options.speed_unit or provider.speed_unit,

@@ -168,6 +168,16 @@ def _are_dates(times: pa.Array, row: int) -> bool:
     return bool(bare) and not pc.any(pc.match_substring_regex(to_text(times), r"\d[:h]\d")).as_py()
 
 
+def _says_ais(types: pa.Array, ids: pa.DictionaryArray, table: Heading, layout: Layout) -> np.ndarray:
+    """For each row, whether its `type` is shown to be AIS's: it says so, or the id is that of a base station, an aid
+    to navigation or an aircraft. A base station's may have lost its zeros, which only a column of MMSIs excuses."""
+    heading = table.header[layout.places["vessel_id"]] if "vessel_id" in layout.places else ""
+    zeros = "(00)?" if re.search("mmsi|ssvid", heading.lower()) else "00"
+    station = pc.match_substring_regex(ids.dictionary, rf"^({zeros}[2-7]\d{{6}}|99\d{{7}}|111\d{{6}})$")
+    kinds = encoded(types, trimmed)
+    return _has(ids, station) | _has(kinds, pc.starts_with(kinds.dictionary, "AIS", ignore_case=True))
+
+
 def to_rows(chunk: Chunk, table: Heading, layout: Layout, number: int, file_stem: str) -> Rows:
     """Convert the columns that `layout` names, which `chunk` holds in the same order."""
     cells = dict(zip(layout.places, chunk.columns, strict=False))
@@ -201,8 +211,14 @@ def to_rows(chunk: Chunk, table: Heading, layout: Layout, number: int, file_stem
 
     found = {name: encoded(cells[name], tidy) for name, tidy in labels.TIDY.items() if name in cells}
     vessel = np.ones(count, bool)
-    for classes in (found[name] for name in ("transponder", "message_type") if name in found):
-        vessel &= ~_has(classes, pc.equal(classes.dictionary, labels.NOT_A_VESSEL))
+    for name in found.keys() & {"transponder", "message_type"}:
+        other = _has(found[name], pc.equal(found[name].dictionary, labels.NOT_A_VESSEL))
+        if name == "message_type" and layout.type_in_doubt and other.any():
+            other &= _says_ais(cells[name], ids, table, layout)
+            classes = found[name].dictionary
+            classes = pc.if_else(pc.equal(classes, labels.NOT_A_VESSEL), None, classes)
+            found[name] = pa.DictionaryArray.from_arrays(found[name].indices, classes)
+        vessel &= ~other
     if layout.transponder:
         found.setdefault("transponder", _constant(layout.transponder, count))
     if "message_type" in found:
