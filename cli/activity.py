@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from darkwake.cli.options import Cluster, Overwrite
-from darkwake.cli.reading import with_read_options
+from darkwake.cli.reading import say_left_out, with_read_options
 from darkwake.tracks import ReadOptions
 
 app = typer.Typer(help="Tell fishing from steaming, position by position.", no_args_is_help=True)
@@ -80,6 +80,7 @@ def train(
     if as_json:
         typer.echo(json.dumps(model.card, indent=2))
         return
+    say_left_out(fleet.account)
     typer.echo(model.card["labels"])
     if scores := model.card.get("validation"):
         typer.echo(
@@ -108,10 +109,8 @@ def predict(
     )
     for note in fleet.notes:
         typer.echo(f"Note: {note}", err=True)
-    kept, rows = fleet.account["kept"], sum(fleet.account.values())
-    if kept < rows:
-        lost = ", ".join(f"{count:,} {reason}" for reason, count in fleet.account.items() if count and reason != "kept")
-        typer.echo(f"Cleaning left out {rows - kept:,} of {rows:,} rows: {lost}.")
+    say_left_out(fleet.account)
+    kept = fleet.account["kept"]
     typer.echo(f"Wrote {kept:,} positions to {out}; {fishing:,} are apparently fishing (p_fishing over 0.5).")
 
 

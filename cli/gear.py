@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from darkwake.cli.options import Overwrite
-from darkwake.cli.reading import with_read_options
+from darkwake.cli.reading import say_left_out, with_read_options
 from darkwake.detectors.gear.settings import UNKNOWN, By, GearSettings, Method
 from darkwake.tracks import ReadOptions
 
@@ -19,7 +19,7 @@ _PAPER = "The paper's methods"
 
 
 def _counts(counts: dict[str, int]) -> str:
-    return ", ".join(f"{count:,} {name}" for name, count in counts.items()) or "none"
+    return ", ".join(f"{name} ({count:,})" for name, count in counts.items()) or "none"
 
 
 @app.command()
@@ -104,6 +104,11 @@ def predict(
     table = predict_gear(tracks, model, out, read_options, by=by, overwrite=overwrite)
     for note in table.attrs["notes"]:
         typer.echo(f"Note: {note}", err=True)
+    if model is None:
+        typer.echo(
+            "Note: The bundled model is a first guess, and often wrong on a new fleet. Train your own.", err=True
+        )
+    say_left_out(table.attrs["account"])
     typer.echo(f"Wrote {out}. Apparent gear by {by}: {_counts(table['gear'].value_counts().to_dict())}.")
     for note, count in table.loc[table["gear"] == UNKNOWN, "note"].value_counts().items():
         typer.echo(f"  {count:,} {UNKNOWN}: {note}")

@@ -2,7 +2,7 @@
 
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Annotated, Any
 
 import typer
@@ -49,3 +49,11 @@ def with_read_options(command: Callable[..., Any]) -> Callable[..., Any]:
     wrapper.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
     wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return wrapper
+
+
+def say_left_out(account: Mapping[str, int]) -> None:
+    """Tell the user of the rows that cleaning dropped, if any."""
+    kept, rows = account["kept"], sum(account.values())
+    if kept < rows:
+        lost = ", ".join(f"{count:,} {reason}" for reason, count in account.items() if count and reason != "kept")
+        typer.echo(f"Cleaning left out {rows - kept:,} of {rows:,} rows: {lost}.")

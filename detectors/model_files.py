@@ -22,7 +22,7 @@ from darkwake.files import InputError, new_file
 MANIFEST = "model.json"
 MAX_UNPACKED_BYTES = 2**30
 _DAMAGE = (zipfile.BadZipFile, zlib.error, safetensors.SafetensorError, EOFError, OSError, MemoryError)
-_NONSENSE = (LookupError, TypeError, ValueError, AttributeError, RuntimeError)
+_NONSENSE = (LookupError, ArithmeticError, TypeError, ValueError, AttributeError, RuntimeError)
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,6 +9,7 @@ import pandas as pd
 import pyarrow as pa
 from pandas.util import hash_array
 
+from darkwake.files import InputError
 from darkwake.tracks.batch import POSITION_ARRAYS, TrackBatch, starts_of
 from darkwake.tracks.fleet import BATCH_ROWS, Fleet, open_tracks
 from darkwake.tracks.reading.options import ReadOptions
@@ -111,5 +112,8 @@ def read_labelled(sources: Sources, columns: Sequence[str], options: ReadOptions
     """All the tracks and their cells in memory, and the closed fleet for its account and notes."""
     with open_labelled(sources, columns, options) as labelled:
         parts = list(labelled.batches())
+    if not labelled.fleet.account["kept"]:
+        where = labelled.fleet.files[0] if len(labelled.fleet.files) == 1 else "The tracks"
+        raise InputError(f"{where}: no row has a usable position. `darkwake tracks clean` says what became of each.")
     cells = pd.concat([part.cells for part in parts], ignore_index=True)
     return Labelled(join_batches([part.batch for part in parts]), cells), labelled.fleet

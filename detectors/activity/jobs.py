@@ -109,8 +109,6 @@ def train_activity(
     check_free(out, overwrite=overwrite)
     labelled, fleet = read_labelled(sources, [label] if group is None else [label, group], options)
     batch, where = labelled.batch, str(fleet.files[0]) if len(fleet.files) == 1 else "The tracks"
-    if not len(batch.time_s):
-        raise InputError(f"{where}: no row has a usable position. `darkwake tracks clean` says what became of each.")
     labels, reading = parse_labels(labelled.cells[label], fishing, ignore, where=f"{where}, column {label}")
     groups, what = _groups(labelled, group, area_deg)
     try:

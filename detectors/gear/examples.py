@@ -1,5 +1,7 @@
 """Curation: which labelled trips and spells a model learns from, and an account of those left out."""
 
+import re
+import unicodedata
 from dataclasses import dataclass
 
 import numpy as np
@@ -34,11 +36,13 @@ class Examples:
 
 
 def _plain(names: pd.Index) -> pd.Index:
-    return names.astype("str").str.casefold().str.replace(r"[\s_]+", " ", regex=True).str.strip()
+    """One spelling for `Purse-seine` and `purse_seine`, and for `4` and the `4.0` of a column that had blanks."""
+    texts = (re.sub(r"[\s_]+|\b-\b", " ", unicodedata.normalize("NFKC", str(name)).casefold()) for name in names)
+    return pd.Index([re.sub(r"^(-?\d+)[.,]0+$", r"\1", text.strip()) for text in texts], dtype="str")
 
 
 def _classes(labels: pd.Series, against_rest: str | None, source: str) -> tuple[np.ndarray, list[str]]:
-    """Each position's class, or -1. Labels that differ only in case or spacing are one, as most often spelt."""
+    """Each position's class, or -1. Labels with the same `_plain` spelling are one, as most often spelt."""
     codes, texts = pd.factorize(labels)
     spellings = pd.DataFrame({"text": texts.astype("str"), "plain": _plain(texts)})
     spellings["rows"] = np.bincount(codes[codes >= 0], minlength=len(texts))
@@ -120,7 +124,10 @@ def examples_of(batch: TrackBatch, labels: pd.Series, settings: GearSettings, so
     if few := [names[k] for k in enough if vessels[k] < _MANY_VESSELS]:
         notes.append(f"With under {_MANY_VESSELS} vessels of {', '.join(few)}, the model and its figures are rough.")
     if unlabelled := int((label < 0).sum()):
-        notes.append(f"{unlabelled:,} of {len(label):,} positions have no label. A trip takes that of its others.")
+        notes.append(f"{unlabelled:,} of {len(label):,} positions have no label. A trip with none is left out.")
+    known = pieces[pieces["label"] >= 0]
+    if still := int((known["cause"] == STILL).groupby(known["vessel_id"]).all().sum()):
+        notes.append(f"Labelled vessels that do not move, and so were neither learned from nor tested on: {still:,}.")
 
     pieces = pieces.assign(label=pd.Index(enough).get_indexer(pieces["label"]), usable=usable)
     pieces = pieces[(pieces["label"] >= 0) & (pieces["cause"] != STILL)]

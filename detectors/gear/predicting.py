@@ -29,7 +29,7 @@ def predict_gear(
 ) -> pd.DataFrame:
     """The table of `GearModel.predict_vessels` or `predict_trips`, also written to `out` if that is given.
 
-    Its `attrs` hold the reader's `notes`.
+    Its `attrs` hold the reader's `account` and `notes`.
     """
     if by not in list(By):
         raise InputError(f"Gear is given by vessel or by trip, not by {by}.")
@@ -46,5 +46,5 @@ def predict_gear(
         table = table.round({f"p_{name}": 4 for name in model.classes} | {"hours": 1})
         if writer is not None:
             writer.write(table)
-    table.attrs["notes"] = fleet.notes
+    table.attrs.update(account=fleet.account, notes=fleet.notes)
     return table

@@ -54,9 +54,10 @@ def test_a_saved_model_tells_new_boats_and_owns_up_to_those_it_cannot_judge(trai
         "ferry": boat("ferry", [SEINE], 1).iloc[30:].assign(speed_kn=6.0),
     }
     rows = pd.concat([fleet(2, seed=100), *others.values()])
-    rows.drop(columns="gear").to_csv(tmp_path / "new.csv", index=False)
+    pd.concat([rows, rows[:2]]).drop(columns="gear").assign(type=4).to_csv(tmp_path / "new.csv", index=False)
     done = darkwake("gear", "predict", tmp_path / "new.csv", "--model", trained[1], "--out", tmp_path / "gear.csv")
-    assert "5 unknown" in done.out
+    assert "unknown (5)" in done.out
+    assert "rows: 2 repeat." in done.out
     table = pd.read_csv(tmp_path / "gear.csv", dtype={"vessel_id": str}, index_col="vessel_id")
     known = table.drop(list(others))
     assert known["gear"].to_dict() == rows.groupby("vessel_id")["gear"].first()[known.index].to_dict()
@@ -119,16 +120,26 @@ def test_curation_accounts_for_every_trip():
     assert [name.lower().strip() for name in chosen.classes] == [NETS, SEINE, TRAWL]
     assert chosen.account == {"kept": 15, "no label": 2, "several gears": 1, "gear of only one vessel": 1}
     assert "dredge" in chosen.notes[0]
+    moored = examples(pd.concat([fleet(2), boat("moored", [TRAWL], 1).iloc[:30]]), GearSettings())
+    assert moored.notes[-1].endswith("nor tested on: 1.")
     assert examples(fleet(2).sample(frac=0.8, random_state=0), GearSettings()).period_s == 600
     strict = examples(fleet().drop(50), GearSettings("rf", strict=True, against_rest="Trawl"))
     assert strict.account == {"kept": 23, "not from stay to stay": 12, "a report is missing": 1}
     assert strict.classes == (TRAWL, "other")
 
 
+def test_two_spellings_of_a_gear_are_one_class():
+    rows = fleet(2)
+    spellings = ["4", "4.0", "Purse-seine", "purse_seine", "d\u00e9rivant", "de\u0301rivant"]
+    chosen = examples(rows.assign(gear=np.repeat(spellings, 360)), GearSettings())
+    assert chosen.cases.groupby("label")["vessel_id"].sum().tolist() == ["000001", "004005", "002003"]
+
+
 @pytest.mark.parametrize(
     ("change", "options", "message"),
     [
         (lambda rows: rows.assign(gear=""), [], "blank or unknown on every row"),
+        (lambda rows: rows.assign(lat=91), [], "no row has a usable position"),
         (lambda rows: rows.assign(gear="trawl"), [], "a single class, trawl"),
         (lambda rows: rows.assign(gear=rows.index), [], "takes up to 50"),
         (lambda rows: rows[rows["vessel_id"].isin(["000", "001", "002"])], [], "too few vessels"),
