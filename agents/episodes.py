@@ -102,6 +102,6 @@ def roll_out(
     return Episodes(boats[: steps + 1], alive[:steps], secret[:steps], trips, terms * weights[:, None], world)
 
 
-def share(right: np.ndarray, among: np.ndarray) -> float:
-    """NaN if there is nothing to take a share of."""
+def share(right: Any, among: Any) -> float:
+    """Of two masks. NaN if there is nothing to take a share of."""
     return float(right[among].mean()) if among.any() else float("nan")

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from gymnasium.spaces import Box
 from stable_baselines3 import SAC
 from stable_baselines3.common.buffers import ReplayBuffer
 from stable_baselines3.common.torch_layers import FlattenExtractor
@@ -33,6 +34,7 @@ class LeanSAC(SAC):
             and not self.use_sde
             and type(policy) is SACPolicy
             and policy.features_extractor_class is FlattenExtractor
+            and isinstance(self.observation_space, Box)
             and len(self.observation_space.shape or ()) == len(self.action_space.shape or ()) == 1
             and policy.activation_fn is nn.ReLU
             and policy.optimizer_class is torch.optim.Adam
@@ -88,7 +90,7 @@ class LeanSAC(SAC):
 
     def _transitions(self, buffer: ReplayBuffer, count: int, size: int) -> list[np.ndarray]:
         """The first five fields of `count` batches, each as (count, size, values)."""
-        normaliser, discount = self._vec_normalize_env, np.float32(self.gamma)
+        normaliser, discount = self._vec_normalize_env, np.array(self.gamma, np.float32)
         if type(buffer) is ReplayBuffer and not buffer.optimize_memory_usage:  # as `sample`, in a third of the time
             draw = np.random.randint  # the stream that Stable-Baselines3 seeds
             rows = [

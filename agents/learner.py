@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -24,7 +25,7 @@ def _shared(tensors: Sequence[torch.Tensor]) -> np.ndarray:
     return flat
 
 
-def _layout(layers: Sequence[Sequence[nn.Module]]) -> tuple[list[torch.Tensor], np.ndarray]:
+def _layout(layers: Sequence[Sequence[Any]]) -> tuple[list[torch.Tensor], np.ndarray]:
     """A network's parameters in order, and the table of its layers. A layer may be several modules, end to end."""
     parameters: list[torch.Tensor] = []
     table = []
@@ -91,13 +92,16 @@ class Learner:
             parts = next(count for count in range(max(samples // _PART_SAMPLES, 1), 0, -1) if samples % count == 0)
             critics, targets = (flat.reshape(self._count, -1) for flat in (self._critics.values, self._targets))
             shapes = self._actor.values.shape, critics.shape, (self._count + 2, *self._values_shape, samples // parts)
+            actor_gradients, critic_gradients, room = (np.zeros((parts, *shape), np.float32) for shape in shapes)
             self._shops[samples] = Workshop(
                 self._actor.values,
                 self._actor_layers,
                 critics,
                 targets,
                 self._critic_layers,
-                *(np.zeros((parts, *shape), np.float32) for shape in shapes),
+                actor_gradients,
+                critic_gradients,
+                room,
                 np.zeros((parts, 3)),
             )
         return self._shops[samples]

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from copy import copy
+from copy import deepcopy
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import numpy as np
@@ -72,7 +72,7 @@ class Watch:
             if isinstance(observer, type) or not all(hasattr(observer, name) for name in ("names", "start", "observe")):
                 raise InputError(f"{observer!r} is no observer. Give an object with `names`, `start` and `observe`.")
         # An observer remembers its boats, so an env must not share one with another.
-        self.observers = [copy(observer) for observer in observers]
+        self.observers = [deepcopy(observer) for observer in observers]
         for observer in self.observers:
             observer.start(chart, boats)
         self.names = tuple(name for observer in self.observers for name in observer.names)

@@ -19,7 +19,7 @@ _DOUBT_S = 2.0
 
 def default_threads() -> int:
     """Every core, or `NUMBA_NUM_THREADS` of them. One if `OMP_NUM_THREADS` is 1."""
-    return 1 if os.environ.get("OMP_NUM_THREADS") == "1" else numba.config.NUMBA_NUM_THREADS
+    return 1 if os.environ.get("OMP_NUM_THREADS") == "1" else numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
 
 
 class Pacer:

@@ -177,4 +177,5 @@ def _lattice_beside(lon: np.ndarray, lat: np.ndarray, like: CellTable) -> Lattic
     points = np.column_stack([lon, lat]) - [like.lon[0], like.lat[0]]
     steps = points / [theirs.width_deg, theirs.height_deg]
     on_theirs = np.abs(steps - np.rint(steps)).max() < 0.1
-    return theirs if np.allclose(ratios, 1, atol=0.01) or (on_theirs and ratios.min() < 2.5) else own
+    merged = ratios.min() > 2.5 and (np.rint(ratios) % 2).all()  # only an odd number of cells has one at its centre
+    return theirs if np.allclose(ratios, 1, atol=0.01) or (on_theirs and not merged) else own

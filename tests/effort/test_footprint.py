@@ -1,6 +1,7 @@
 """A made-up sea in the empty South Pacific: 20 by 16 cells of 0.1 degrees, which deepen away from a western shore."""
 
 import json
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,7 @@ import rasterio
 import shapely
 
 from darkwake.effort.footprint import FootprintSettings, Layers, predict_footprint
-from darkwake.effort.footprint.cells import read_cells
+from darkwake.effort.footprint.cells import _lattice_beside, read_cells
 from darkwake.effort.footprint.harbours import read_harbours
 from darkwake.effort.footprint.inputs import Inputs
 from darkwake.effort.footprint.sea_distance import sea_distance_nm
@@ -307,3 +308,11 @@ def test_centres_saved_with_two_decimals_keep_their_cell_size(size):
 def test_two_columns_of_one_name_are_refused(cells):
     with pytest.raises(InputError, match="several columns named depth_m"):
         table_of(pd.concat([cells, cells["depth_m"]], axis=1), "hours_small")
+
+
+@pytest.mark.parametrize(("every", "size"), [(2, 0.02), (4, 0.02), (5, 0.1)])
+def test_a_regular_sample_of_the_cells_is_not_taken_for_larger_cells(every, size):
+    lon, lat = sea(0.02)[["lon", "lat"]].to_numpy().T
+    chosen = (np.rint((lon - lon[0]) / 0.02) % every == 0) & (np.rint((lat - lat[0]) / 0.02) % every == 0)
+    like = SimpleNamespace(lon=lon, lat=lat, lattice=lattice_of(lon, lat))
+    assert _lattice_beside(lon[chosen], lat[chosen], like).width_deg == pytest.approx(size)
