@@ -13,7 +13,7 @@ from darkwake.envs.patrol import PatrolBoat
 from darkwake.files import InputError
 from darkwake.maps.geodesy import distance_nm
 from darkwake.maps.sources import Source, plain
-from darkwake.maps.tables import LAT, LON, check_positions, find_columns, numbers
+from darkwake.maps.tables import LAT, LON, Aliases, check_positions, find_columns, numbers
 from darkwake.tracks.reading.side_tables import parse_times, read_table
 
 MOST_BOATS = 30
@@ -42,7 +42,7 @@ _SPREAD_NM, _SPREAD_KN, _WIDEST_NM = 12.0, 1.0, 60.0
 """How far from its last position a lead is looked for: at first, more for each hour since, and at most."""
 
 
-def _columns(path: Path, aliases: dict[str, tuple[str, ...]]) -> tuple[pd.DataFrame, dict[str, str], list[str]]:
+def _columns(path: Path, aliases: Aliases) -> tuple[pd.DataFrame, dict[str, str], list[str]]:
     """The known columns under our names, indexed by row, their headings, and the other headings."""
     table = read_table(path)
     headings = {name: table.columns[place] for name, place in find_columns(table.columns, aliases).items()}

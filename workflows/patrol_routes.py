@@ -58,7 +58,7 @@ def _waypoints(sea: Sea, lon: np.ndarray, lat: np.ndarray) -> list[int]:
         last = first + 1
         while last + 1 < len(lon) and in_sight(sea, lon[first], lat[first], lon[last + 1], lat[last + 1]):
             leg = np.linspace((lon[first], lat[first]), (lon[last + 1], lat[last + 1]), last + 2 - first)
-            if distance_nm(*leg.T, lon[first : last + 2], lat[first : last + 2]).max() > _STRAY_NM:
+            if distance_nm(leg[:, 0], leg[:, 1], lon[first : last + 2], lat[first : last + 2]).max() > _STRAY_NM:
                 break
             last += 1
         kept.append(last)

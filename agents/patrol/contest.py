@@ -39,7 +39,7 @@ class ContestSettings(Strict):
     """Test episodes for each of those, rounded up to whole batches."""
     seed: int = 0
     tune: bool = True
-    """Whether the scripted patrols are tuned on this chart first. If not, they keep the figures tuned for Senegal."""
+    """Whether the scripted patrols are tuned on this chart first. If not, they are `ROUTINES` as they stand."""
 
     def __post_init__(self) -> None:
         self.require(

@@ -10,8 +10,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from safetensors import SafetensorError
-from safetensors.numpy import load_file, save
 
 from darkwake.agents.patrol.matches import Tactics
 from darkwake.agents.policy import Policy
@@ -21,6 +19,7 @@ from darkwake.envs.patrol import ACTIONS, OBSERVATIONS, ROLES, PatrolSettings
 from darkwake.envs.patrol.patches import patches_of
 from darkwake.files import InputError, new_file, new_folder
 from darkwake.files.settings import Strict, fill
+from darkwake.files.tensors import pack_tensors, read_tensors
 from darkwake.maps import Chart, load_chart, save_chart
 
 FORMAT, VERSION = "darkwake-patrol-run", 1
@@ -101,13 +100,13 @@ def save_players(players: Mapping[str, Player], path: Path) -> None:
     """A name is a role, or a role, a space and a round."""
     tensors = {f"{name}/{key}": values for name, one in players.items() for key, values in one.policy.weights.items()}
     with new_file(path, overwrite=True) as scratch:
-        scratch.write_bytes(save(tensors | {f"{name}/haunts": one.haunts for name, one in players.items()}))
+        scratch.write_bytes(pack_tensors(tensors | {f"{name}/haunts": one.haunts for name, one in players.items()}))
 
 
 def load_players(path: Path) -> dict[str, Player]:
     try:
         parts: dict[str, dict[str, np.ndarray]] = {}
-        for key, values in load_file(path).items():
+        for key, values in read_tensors(path).items():
             name, part = key.split("/")
             parts.setdefault(name, {})[part] = values
         players = {}
@@ -118,7 +117,7 @@ def load_players(path: Path) -> dict[str, Player]:
             sound = np.isfinite(haunts).all() and haunts[:, 2].min() >= 0 < haunts[:, 2].sum()
             if not sound or players[name].policy.act(seen).shape != (1, len(ACTIONS)):
                 raise ValueError(f"its {name} doesn't fit patrol_v0")
-    except (OSError, SafetensorError, KeyError, ValueError) as error:
+    except (OSError, KeyError, ValueError) as error:
         raise InputError(f"{path} is damaged: {error}. Copy the run again, or train it again.") from None
     return players
 

@@ -79,7 +79,7 @@ def start_search(sea: Sea, index: np.ndarray, count: int, boat: Record) -> tuple
 
 
 @inlined
-def miles_north(boat: Record, point: Record) -> float:
+def miles_north(boat: Record, point: Record) -> np.float32:
     return (np.float32(point.lat) - np.float32(boat.lat)) * np.float32(NM_PER_DEG)
 
 

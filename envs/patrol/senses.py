@@ -25,19 +25,19 @@ from darkwake.maps.geodesy import NM_PER_DEG
 from darkwake.maps.grid import cell_of
 
 _SIGHT = ("near", "ahead", "abeam")
-_OWN = ("way", "speed", "limit", "stopped", "east", "north", "plotted_east", "plotted_north")
+_OWN: tuple[str, ...] = ("way", "speed", "limit", "stopped", "east", "north", "plotted_east", "plotted_north")
 _OWN += tuple(f"patrol_{name}" for name in _SIGHT)
 WAY, SPEED, LIMIT, STOPPED, EAST, NORTH, PLOTTED_EAST, PLOTTED_NORTH, PATROL_NEAR = range(9)
 
-_FISHER = ("patrol_closing", "alarm", "exit_near", "exit_ahead", "exit_abeam", "yield", "ground_yield", "ground_limit")
-_FISHER += ("aboard", "top_speed", "ais", "dark_share")
+_FISHER: tuple[str, ...] = ("patrol_closing", "alarm", *(f"exit_{name}" for name in _SIGHT))
+_FISHER += ("yield", "ground_yield", "ground_limit", "aboard", "top_speed", "ais", "dark_share")
 (
     PATROL_CLOSING, ALARM, EXIT_NEAR, _, _, YIELD, GROUND_YIELD, GROUND_LIMIT, ABOARD, TOP_SPEED, AIS, OWN_DARK_SHARE
 ) = range(len(_OWN), len(_OWN) + len(_FISHER))  # fmt: skip
 
 CONTACT = (*_SIGHT, "dark", "dark_share", "speed", "limit", "boardable")
 NEAR, _, _, DARK, DARK_SHARE, ITS_SPEED, ITS_LIMIT, BOARDABLE = range(len(CONTACT))
-_PATROL = ("fuel", "homebound", "gap_age", *(f"gap_{name}" for name in _SIGHT))
+_PATROL: tuple[str, ...] = ("fuel", "homebound", "gap_age", *(f"gap_{name}" for name in _SIGHT))
 FUEL_LEFT, HOMEBOUND, GAP_AGE, GAP_NEAR, _, _, FIRST_CONTACT = range(len(_OWN), len(_OWN) + len(_PATROL) + 1)
 _PATROL += tuple(f"contact{slot + 1}_{name}" for slot in range(CONTACTS) for name in CONTACT)
 
@@ -103,7 +103,7 @@ def _nearest_patrol(
             if point.vessel != k and miles_to(boat, point) < sight_nm + run:
                 first, last = passing(boat, duties[k], boats[point.vessel], duties[point.vessel], sight_nm)
                 if first <= last:
-                    return np.int64(point.vessel), last
+                    return int(point.vessel), last
     return -1, 1.0
 
 
