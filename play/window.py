@@ -34,6 +34,7 @@ class GameWindow(ExitStack):
     def __init__(self, game: Game | FleetGame) -> None:
         super().__init__()
         self.game, self._dashboard = game, Dashboard(game) if isinstance(game, Game) else FleetDashboard(game)
+        pygame.display.init()
         desktop = pygame.display.get_desktop_sizes()[0]
         width, height = (
             max(min(ours, room - 80), least) for ours, room, least in zip(SIZE, desktop, SMALLEST, strict=True)

@@ -21,7 +21,7 @@ from darkwake.files.settings import Strict
 from darkwake.maps import Chart, load_chart
 from darkwake.workflows.patrol_inputs import MOST_BOATS, Base, Boats, fleet_of, leads_liking, read_leads
 from darkwake.workflows.patrol_outputs import Plan, write_plan
-from darkwake.workflows.patrol_routes import draw_routes, off_the_shore
+from darkwake.workflows.patrol_routes import draw_routes
 
 LEADS_SHARE = 0.5
 """With a ranking, this share of the rogues' grounds and of the patrols' stations is drawn around its leads."""
@@ -53,7 +53,8 @@ class _Trials:
     def __init__(self, chart: Chart, settings: PatrolSettings, run: PatrolRun | None, leads: np.ndarray | None) -> None:
         self.chart, self.settings, self.leads = chart, settings, leads
         self.learned = run.tactics(chart) if run else {}
-        self.rogues = [self.learned["rogue"].pilot] if run else SCRIPTED_ROGUES[:2]
+        # The self-play rogue has only met patrols, and is too timid where there are few or none.
+        self.rogues = [SCRIPTED_ROGUES[0], self.learned["rogue"].pilot if run else SCRIPTED_ROGUES[1]]
         self.evaluation = (
             load_evaluation(run.folder / EVALUATION) if run and (run.folder / EVALUATION).exists() else None
         )
@@ -126,20 +127,20 @@ def make_plan(
     usual = run.recipe.env if run else PatrolSettings()
     fleet: tuple[PatrolBoat, ...] = fleet_of(boats, bases, usual.fleet)
     leads = None if ranking is None else read_leads(ranking)
-    waters, settings, notes = off_the_shore(chart), replace(usual, patrols=len(fleet), boats=fleet), list[str]()
-    world, liking = PatrolWorld(waters, settings), None
+    settings, notes = replace(usual, patrols=len(fleet), boats=fleet), list[str]()
+    world, liking = PatrolWorld(chart, settings), None
     if leads is not None:
-        liking, near = leads_liking(leads, patches_of(waters).about)
+        liking, near = leads_liking(leads, patches_of(chart).about)
         notes.append(
             f"{near.sum()} of the ranking's {len(leads)} leads are recent and near the zone. "
             + ("Half of the stations are drawn around them." if near.any() else "The ranking changes nothing.")
         )
         leads, liking = leads[near], liking if near.any() else None
-    trials = _Trials(waters, settings, run, liking)
+    trials = _Trials(chart, settings, run, liking)
     with progress("Choosing the patrol") as report:
         name, why = (options.patrol, "you chose it") if options.patrol else trials.winner(report)
     seed = secrets.randbelow(10**9) if options.seed is None else options.seed
-    routes = draw_routes(chart, world, trials.patrol(name, world), options.routes, seed, notes)
+    routes = draw_routes(world, trials.patrol(name, world), options.routes, seed, notes)
     with progress("Simulating more and fewer boats") as report:
         curve = trials.curve(name, options.up_to or len(fleet) + 2, report)
     return Plan(chart, settings, name, why, seed, routes, curve, leads, tuple(notes))

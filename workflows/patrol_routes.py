@@ -8,7 +8,7 @@ import numpy as np
 
 from darkwake.agents.patrol.matches import Tactics, deploy
 from darkwake.envs.patrol import PatrolWorld
-from darkwake.envs.patrol.patches import in_sight
+from darkwake.envs.patrol.patches import in_sight, liking_at
 from darkwake.envs.patrol.pilots import ScriptedPatrol
 from darkwake.envs.sea import Sea
 from darkwake.files import InputError
@@ -82,13 +82,17 @@ def _sorties(world: PatrolWorld, tactics: Tactics, seed: int) -> tuple[np.ndarra
     return np.array([*boats, boats[-1]]), np.array(at_sea)
 
 
-def draw_routes(
-    chart: Chart, fleet: PatrolWorld, tactics: Tactics, options: int, seed: int, notes: list[str]
-) -> list[Route]:
+def draw_routes(fleet: PatrolWorld, tactics: Tactics, options: int, seed: int, notes: list[str]) -> list[Route]:
     """One sortie of each of `fleet`'s boats, in each option. What a planner should know is added to `notes`."""
-    boats, step_h = fleet.settings.fleet, fleet.settings.step_h
+    chart, boats, step_h = fleet.chart, fleet.settings.fleet, fleet.settings.step_h
     hours = fleet.settings.turnaround_h + 3 * max(boat.endurance_h for boat in boats) + 48
-    world = PatrolWorld(fleet.chart, replace(fleet.settings, rogues=0, lawful=0, hours=math.ceil(hours)), options)
+    world = PatrolWorld(
+        off_the_shore(chart), replace(fleet.settings, rogues=0, lawful=0, hours=math.ceil(hours)), options
+    )
+    if tactics.liking is not None:  # these waters are cut into other patches
+        tactics = replace(
+            tactics, liking=liking_at(world.chart, fleet.patches["lon"], fleet.patches["lat"], tactics.liking)
+        )
     if not isinstance(tactics.pilot, ScriptedPatrol):  # a learned pilot steers by its contacts, and here are none
         tactics = replace(tactics, pilot=ScriptedPatrol(throttle=0.0))
     places, at_sea = _sorties(world, tactics, seed)

@@ -16,7 +16,7 @@ from darkwake.agents.policy import Policy
 from darkwake.agents.recipes import SacSettings
 from darkwake.agents.runs import CHART, CURVES
 from darkwake.envs.patrol import ACTIONS, OBSERVATIONS, ROLES, PatrolSettings
-from darkwake.envs.patrol.patches import patches_of
+from darkwake.envs.patrol.patches import liking_at, patches_of
 from darkwake.files import InputError, new_file, new_folder
 from darkwake.files.settings import Strict, fill
 from darkwake.files.tensors import pack_tensors, read_tensors
@@ -91,9 +91,7 @@ class Player(NamedTuple):
         return cls(policy, np.column_stack([patches["lon"], patches["lat"], liking / liking.sum()]))
 
     def tactics(self, chart: Chart) -> Tactics:
-        places, about, _ = patches_of(chart)
-        patches = chart.grid.at(places["patch"], self.haunts[:, 0], self.haunts[:, 1])
-        return Tactics(self.policy.act, np.bincount(patches, self.haunts[:, 2], len(about)), draws=1)
+        return Tactics(self.policy.act, liking_at(chart, *self.haunts.T), draws=1)
 
 
 def save_players(players: Mapping[str, Player], path: Path) -> None:

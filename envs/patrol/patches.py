@@ -134,6 +134,12 @@ def patches_of(chart: Chart) -> Patches:
     return Patches(places, about, spots)
 
 
+def liking_at(chart: Chart, lon: np.ndarray, lat: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """For each patch, the summed weights of the positions that it is nearest to."""
+    places, about, _ = patches_of(chart)
+    return np.bincount(chart.grid.at(places["patch"], lon, lat), weights, len(about))
+
+
 def _berth(chart: Chart, name: str, lon: float, lat: float) -> Port | None:
     """The nearest cell of water from which a way leads to the open sea, if there is one close by."""
     lon = float(chart.grid.unwrap(lon))
