@@ -1,4 +1,4 @@
-"""The learned patrol against the scripted ones. Each faces rogues that were trained from scratch against it alone."""
+"""The learned patrol against the scripted ones. Each faces rogues that were freshly trained against it."""
 
 import json
 import multiprocessing
@@ -140,7 +140,10 @@ def _rival(run: PatrolRun, settings: ContestSettings, name: str, routine: Routin
 
 
 def respond(run: PatrolRun, settings: ContestSettings, name: str, routine: Routine | None, k: int) -> dict[str, float]:
-    """Train a rogue from scratch against one patrol, and test the two. Every patrol meets the same seeds."""
+    """Train a rogue from new weights against one patrol, and test the two. Every patrol meets the same seeds.
+
+    Its first steps are guided by the run's own rogue. With a scripted guide it ends weaker than that one.
+    """
     from darkwake.agents.patrol.learning import Learner
     from darkwake.agents.training import lean_torch
 

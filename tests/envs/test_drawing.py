@@ -15,8 +15,8 @@ from shapely.affinity import translate
 
 from darkwake.envs import TASKS, RogueSettings, World
 from darkwake.envs.drawing import Painter, Scene
-from darkwake.envs.drawing_marks import AIS_OFF, AIS_ON, FIX, VESSEL
 from darkwake.envs.drawing_chart import GROUNDS, LAND, SEA, ZONE, ChartPicture
+from darkwake.envs.drawing_marks import AIS_OFF, AIS_ON, FIX, VESSEL
 from darkwake.envs.drawing_text import PANEL_PX, Lettering
 from darkwake.envs.drawing_view import View
 from darkwake.files import InputError
