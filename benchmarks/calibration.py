@@ -98,9 +98,7 @@ def realism(arguments, scratch):
         fleets = {"the real boats that it saw": measure(seen)}
         run = fitted(arguments.runs / f"{name}-{seed}", seen, start, seed, **options)
         for when, model in ("uncalibrated", start), ("calibrated", run):
-            made = generate(
-                scratch / f"{name}-{when}.parquet", model=model, vessels=7500 // days, days=days, seed=seed
-            )
+            made = generate(scratch / f"{name}-{when}.parquet", model=model, vessels=7500 // days, days=days, seed=seed)
             fleets[when] = measure(made.tracks)
         for half, real in ("unseen", measure(unseen)), ("seen", fleets["the real boats that it saw"]):
             table = pd.DataFrame({fleet: distances(spreads, real) for fleet, spreads in fleets.items()}).T

@@ -104,10 +104,10 @@ def _measure(sea: pd.DataFrame, bounds_h: tuple[float, float], prior: ClassRecep
     vessels = pd.DataFrame(totals).groupby(sea["track"]).sum()
     own = (hours[ordinary] * 3600).groupby(sea["track"]).agg(["mean", "std", "size"]).query(f"size >= {_FEW}")
     log_interval, log_irregularity = np.log(own["mean"]), np.log(np.maximum(own["std"] / own["mean"], 1e-3))
-    rates = {}
+    rates: dict[str, float] = {}
     for kind, heard_h in ("fade", "ordinary_h"), ("outage", "heard_h"):
         names = f"{kind}s_per_day", f"{kind}_shape"
-        usual = prior and (getattr(prior, names[0]), getattr(prior, names[1]))
+        usual = (getattr(prior, names[0]), getattr(prior, names[1])) if prior else None
         counts, days = vessels[f"{kind}s"].to_numpy(), vessels[heard_h].to_numpy() / 24
         mean, shape = fit_rates(counts, days, usual)
         # Where hardly any is seen, a prior could otherwise keep its mean by giving all the losses to unseen vessels.

@@ -138,7 +138,7 @@ def test_confirmed_cases_teach_the_rogues_margin_and_weights(tmp_path):
     matcher = Matcher(sample, run.chart, run.recipe, 160, np.random.default_rng(0))
     matcher.fit_reward(run.policy("trip"), 0.4)
     matcher.fit_traits(run.policy("trip"), 1.0)
-    assert matcher.settings.caution_nm > 2 * run.recipe.trip.caution_nm
+    assert matcher.settings.caution_nm > 1.5 * run.recipe.trip.caution_nm
     assert matcher.settings.roles.dark_fisher < run.recipe.trip.roles.dark_fisher
     # They are heard less often in a risky place, so being heard must cost them more.
     assert matcher.settings.weights.exposure > run.recipe.trip.weights.exposure

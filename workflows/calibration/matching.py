@@ -89,7 +89,9 @@ class Matcher:
         """Note the length of each gear's trips, for an endurance of 1. A span is too short to show a simulated one."""
         if np.isfinite(traits.trip_h(self.real.habits)):
             settings = replace(self.settings, continuous=False, underway_share=0.0)
-            episodes = roll_out(self.chart, settings, sampling(policy), self.boats // 2, self.random.integers(2**31))
+            episodes = roll_out(
+                self.chart, settings, sampling(policy), self.boats // 2, int(self.random.integers(2**31))
+            )
             hours = pd.Series(episodes.alive.sum(axis=0) * settings.step_h)[episodes.trips["role"] != PASSAGE]
             means = hours.groupby(episodes.trips["gear"][hours.index]).mean()
             self._trip_h = {settings.gears[k].name: mean / settings.gears[k].endurance for k, mean in means.items()}

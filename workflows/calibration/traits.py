@@ -6,7 +6,7 @@ trait moves by their ratio, so whatever the measurement gets wrong cancels.
 
 from collections.abc import Callable
 from dataclasses import astuple, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -131,7 +131,7 @@ def fit_gears(
     shares = _reshared(shares, made["gear"], made["kind"], real["kind"], step, _LEAST_SHARE * shares.sum() + 0 * shares)
     fitted = []
     for gear, start in zip(gears, first, strict=True):
-        changes = {"share": float(shares[gear.name])}
+        changes: dict[str, Any] = {"share": float(shares[gear.name])}
         for name, (_, gain, low, high) in ((name, TRAITS[name]) for name in names):
             spans = parts.loc[gear.name] * errors.loc[name].notna()
             value, usual = (max(getattr(each, name), low) for each in (gear, start))
