@@ -29,8 +29,8 @@ from darkwake.workflows.calibration import calibrate, fit_fleet
 from darkwake.workflows.calibration.realism import distances
 from darkwake.workflows.training import finish_run
 
-HIDDEN = TripWeights(catch=3.0, progress=2.0, fuel=1.0, turning=3.0)
-"""Skippers who mind fuel and turning far more than the starting ones do."""
+HIDDEN = 3.0, 2.0, 1.0, 3.0
+"""The weights of catch, progress, fuel and turning: skippers who mind fuel and turning far more than the starting ones do."""
 EPISODES = 1000
 
 
@@ -60,7 +60,7 @@ def fitted(folder, tracks, start, seed, **options):
 
 def recovery(arguments, scratch):
     """The tracks are all that calibration gets: with their outages, a few rogues, and no gears or labels."""
-    seed, hidden = arguments.seeds[0], TripSettings(weights=HIDDEN)
+    seed, hidden = arguments.seeds[0], TripSettings(weights=TripWeights(*arguments.hidden))
     start, true = uncalibrated(arguments.runs, seed), trained(arguments.runs / f"hidden-{seed}", hidden, seed + 100)
     fleet = generate(scratch / "hidden.parquet", model=true, vessels=1000, days=5, rogue_share=0.05, seed=seed)
     runs = {"true": true, "start": start}
@@ -140,6 +140,7 @@ def main():
     parser.add_argument("--data", type=Path, required=True, help="the folder of real data")
     parser.add_argument("--runs", type=Path, help="where runs are kept; a temporary folder by default")
     parser.add_argument("--seeds", type=int, nargs="+", default=[0], help="recovery and realism use the first")
+    parser.add_argument("--hidden", type=float, nargs=4, default=HIDDEN, help="catch, progress, fuel and turning")
     parser.add_argument("--split", choices=["dev", "test"], default="dev", help="study dev, and only report test")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:

@@ -43,7 +43,7 @@ def calibrate(
         overwrite=overwrite,
     )
     counts, distances = done.record["counts"], done.record["distances"]
-    for note in done.record["notes"]:
+    for note in done.notes:
         typer.echo(f"Note: {note}", err=True)
     typer.echo(
         f"Fitted to {counts['days_under_way']:,} days under way by {counts['fitted_vessels']:,} vessels. "

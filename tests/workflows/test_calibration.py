@@ -166,7 +166,7 @@ def test_the_sample_is_bounded_and_leaves_out_other_ships(fleet):
         (lambda tracks: tracks[tracks["vessel_id"].isin(tracks["vessel_id"].unique()[:5])], [], "Too few tracks"),
         (lambda tracks: tracks.iloc[::40], [], "at most 4 h apart"),
         (lambda tracks: tracks.groupby("vessel_id").head(1), [], "0 days"),
-        (lambda tracks: tracks.assign(gear=""), ["--gear", "gear"], "names no gear"),
+        (lambda tracks: tracks.assign(gear="Unknown"), ["--gear", "gear"], "names no gear"),
         (lambda tracks: tracks.head(99), ["--labels", "cases.csv"], "None of the confirmed cases"),
     ],
 )
@@ -176,6 +176,13 @@ def test_tracks_that_can_not_be_fitted_get_a_message(darkwake, fleet, tmp_path, 
     Path("cases.csv").write_text("vessel_id\nnobody\n")
     refused = darkwake("calibrate", "tracks.parquet", "--out", "run", *options)
     assert refused.status == 2 and cause in refused.err and not Path("run").exists()
+
+
+def test_a_note_that_quotes_a_row_is_kept_from_the_run(fleet, tmp_path):
+    text = fleet[["vessel_id", "timestamp", "lon", "lat"]].to_csv(index=False)
+    (tmp_path / "tracks.csv").write_text(text + "663999999,2024-01-01 00:00:00+00:00,-17.5,14.5,1,2,3\n")
+    sample = sample_of(tmp_path / "tracks.csv")
+    assert "tracks.csv" in " ".join(sample.reading_notes) and "tracks.csv" not in " ".join(sample.notes)
 
 
 def test_an_earlier_run_is_kept(darkwake, calibrated):

@@ -45,6 +45,8 @@ class Calibrated:
     record: dict[str, Any]
     """What `calibration.json` holds: the counts, the notes, the distances before and after, and the weights."""
     report: Path
+    notes: list[str]
+    """What the user should be told: the reader's notes, and then the record's."""
 
 
 def _judge(start: Run, chart: Chart) -> Run:
@@ -123,4 +125,4 @@ def calibrate(
         (run.folder / record_name).write_text(json.dumps(record, indent=1, allow_nan=False) + "\n", encoding="utf-8")
         write_report(fit, fleets, record, run.folder / report_name)
         finish_run(run)
-    return Calibrated(load_run(out), record, Path(out) / report_name)
+    return Calibrated(load_run(out), record, Path(out) / report_name, fit.sample.reading_notes + fit.sample.notes)

@@ -54,6 +54,8 @@ class Sample:
     """The `intervals` that start in the lawful spans, with their `transponder`. `track` numbers the hulls."""
     counts: dict[str, int]
     notes: list[str]
+    reading_notes: list[str]
+    """The reader's. They can quote a row or a path, so they never go into a run folder."""
 
 
 class _Screen:
@@ -82,7 +84,8 @@ def _opened(tracks: Sources, gear: str | None, options: ReadOptions) -> Iterator
     def gears(batch: TrackBatch, cells: pd.Series) -> np.ndarray:
         votes = pd.DataFrame({"track": track_of(batch), "gear": cells}).value_counts().reset_index()
         votes = votes[votes["count"] > 0].drop_duplicates("track").set_index("track")["gear"].astype("str")
-        return votes.str.lower().reindex(range(len(batch.tracks)), fill_value="").to_numpy()
+        names = votes.str.casefold().str.replace(r"[\s_]+", "_", regex=True).replace("unknown", "")
+        return names.reindex(range(len(batch.tracks)), fill_value="").to_numpy()
 
     with open_labelled(tracks, [gear], options) as labelled:
         yield labelled.fleet, ((part.batch, gears(part.batch, part.cells[gear])) for part in labelled.batches())
@@ -208,7 +211,8 @@ def draw_sample(
         kept[0].select(cases.to_numpy()),
         own.reset_index(drop=True),
         dict(counts) | found,
-        fleet.notes + _notes(dict(counts) | found, chart, labelled=labels is not None),
+        _notes(dict(counts) | found, chart, labelled=labels is not None),
+        fleet.notes,
     )
 
 
