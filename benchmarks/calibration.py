@@ -30,7 +30,7 @@ from darkwake.workflows.calibration.realism import distances
 from darkwake.workflows.training import finish_run
 
 HIDDEN = 3.0, 2.0, 1.0, 3.0
-"""The weights of catch, progress, fuel and turning: skippers who mind fuel and turning far more than the starting ones do."""
+"""Catch, progress, fuel and turning: skippers who mind the last two far more than the starting ones do."""
 EPISODES = 1000
 
 
