@@ -6,15 +6,18 @@ import time
 import gymnasium as gym
 import numpy as np
 
-import darkwake.envs  # noqa: F401
+from darkwake.envs.observers import EffortSoFar, FishingDetector, GearDetector
 
 
-def timer(env, calls):
+def timer(env, calls, ais_on=False):
     """A function that times `calls` steps of random actions, resets included, and gives steps a second."""
     vector = isinstance(env, gym.vector.VectorEnv)
     env.reset(seed=0)
     env.action_space.seed(0)
     actions = [env.action_space.sample() for _ in range(min(calls, 1000))]
+
+    for action in actions if ais_on else ():
+        action[..., 2] = 1  # a boat that is heard costs an observer most
 
     def run():
         began = time.perf_counter()
@@ -27,8 +30,8 @@ def timer(env, calls):
     return run
 
 
-def compare(label, ours, peer, calls):
-    timers = timer(ours, calls), timer(peer, calls)
+def compare(label, ours, peer, calls, ais_on=False):
+    timers = timer(ours, calls, ais_on), timer(peer, calls)
     rates = np.median([[run() for run in timers] for _ in range(8)][1:], axis=0)
     print(f"{label:58}{rates[0]:>12,.0f}{rates[1]:>12,.0f}{rates[0] / rates[1]:>7.2f}x")
 
@@ -43,6 +46,9 @@ def main():
         for count in (64, 4096):
             peer = gym.make_vec("CartPole-v1", count, vectorization_mode="vector_entry_point")
             compare(f"{name} x {count} against vector CartPole", gym.make_vec(name, count, chart=chart), peer, 402)
+    for observers in ([FishingDetector()], [FishingDetector(), GearDetector(), EffortSoFar()]):
+        ours = gym.make_vec("darkwake/FishingTrip-v0", 4096, chart=chart, observers=observers)
+        compare(f"The last, with {len(observers)} of the observers", ours, peer, 40, ais_on=True)
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 import os
 import tomllib
 from collections.abc import Mapping
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -39,3 +40,13 @@ def read_toml(path: str | os.PathLike[str]) -> dict[str, Any]:
         return tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
     except (OSError, ValueError) as error:
         raise InputError(f"{path} can't be read as a settings file: {error}. Give a TOML file in UTF-8.") from None
+
+
+def _merged(values: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    nested = {key for key, change in changes.items() if isinstance(change, dict) and isinstance(values.get(key), dict)}
+    return values | changes | {key: _merged(values[key], changes[key]) for key in nested}
+
+
+def changed_by(settings: Any, path: str | os.PathLike[str]) -> Any:
+    """The same settings, with those that a TOML file names changed."""
+    return fill(type(settings), _merged(asdict(settings), read_toml(path)), str(path))

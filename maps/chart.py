@@ -68,3 +68,9 @@ class Chart:
     """What a reader of results should know about this chart, and the credits for its data."""
     flags: tuple[str, ...] = ()
     """The ISO alpha-3 codes of the zone's territories and their sovereigns, where the zone file gave them."""
+
+
+def same_waters(one: Chart, other: Chart) -> bool:
+    """Whether what was learned on one chart holds on the other."""
+    layers = "land", "border_nm", "grounds"
+    return one.grid == other.grid and all(np.array_equal(getattr(one, name), getattr(other, name)) for name in layers)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from darkwake.agents.patrol.matches import Tactics
-from darkwake.agents.patrol.runs import PatrolRun, is_patrol_run, load_patrol_run, same_waters
+from darkwake.agents.patrol.runs import PatrolRun, is_patrol_run, load_patrol_run
 from darkwake.agents.runs import Run, RunSource, load_run
 from darkwake.envs import ROLES, TASKS, RoleShares, TripSettings, rogue
 from darkwake.envs.patrol import PatrolSettings
@@ -16,6 +16,7 @@ from darkwake.envs.world import ChartSource, Settings
 from darkwake.files import InputError
 from darkwake.files.settings import Strict
 from darkwake.maps import Chart, load_chart
+from darkwake.maps.chart import same_waters
 from darkwake.play.episode import Agent
 from darkwake.scoring.ranker import Ranker, load_ranker
 

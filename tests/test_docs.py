@@ -33,9 +33,7 @@ def test_the_python_examples_run(name, fleet, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
     monkeypatch.setattr("darkwake.play.window.has_display", lambda: True)
-    monkeypatch.setattr(
-        "darkwake.play.window.GameWindow.frame", lambda window, _: setattr(window.game, "closed", True)
-    )
+    monkeypatch.setattr("darkwake.play.window.GameWindow.frame", lambda window, _: setattr(window.game, "closed", True))
     Path("exports").mkdir()
     for folder in (".", "exports"):
         shutil.copy(fleet, folder)

@@ -11,7 +11,7 @@ import pandas as pd
 from darkwake.agents.patrol.contest import LEARNED, PATROLS, load_evaluation, ratio_interval
 from darkwake.agents.patrol.matches import SCRIPTED_ROGUES, Tactics, best_adapted, drawn_to, play_out
 from darkwake.agents.patrol.routines import ROUTINES
-from darkwake.agents.patrol.runs import EVALUATION, PatrolRun, PatrolRunSource, load_patrol_run, same_waters
+from darkwake.agents.patrol.runs import EVALUATION, PatrolRun, PatrolRunSource, load_patrol_run
 from darkwake.envs.patrol import PatrolBoat, PatrolSettings, PatrolWorld
 from darkwake.envs.patrol.patches import patches_of
 from darkwake.envs.world import ChartSource
@@ -19,6 +19,7 @@ from darkwake.files import InputError, check_free
 from darkwake.files.progress import progress
 from darkwake.files.settings import Strict
 from darkwake.maps import Chart, load_chart
+from darkwake.maps.chart import same_waters
 from darkwake.workflows.patrol_inputs import MOST_BOATS, Base, Boats, fleet_of, leads_liking, read_leads
 from darkwake.workflows.patrol_outputs import Plan, write_plan
 from darkwake.workflows.patrol_routes import draw_routes

@@ -1,6 +1,6 @@
 """`darkwake patrol train` and `darkwake patrol evaluate`."""
 
-from dataclasses import asdict, replace
+from dataclasses import replace
 from itertools import count
 
 from darkwake.agents.checkpoints import read_checkpoint
@@ -17,16 +17,16 @@ from darkwake.agents.patrol.runs import (
     create_patrol_run,
     load_patrol_run,
     load_players,
-    same_waters,
 )
 from darkwake.agents.patrol.selfplay import self_play
 from darkwake.envs.patrol import PatrolWorld
 from darkwake.envs.world import ChartSource
 from darkwake.files import InputError, check_free
 from darkwake.files.progress import progress
-from darkwake.files.settings import fill, read_toml
+from darkwake.files.settings import changed_by
 from darkwake.maps import load_chart
-from darkwake.workflows.training import RUNS, Folder, _merged
+from darkwake.maps.chart import same_waters
+from darkwake.workflows.training import RUNS, Folder
 
 
 def make_patrol_recipe(
@@ -35,7 +35,7 @@ def make_patrol_recipe(
     """The default recipe, changed by a TOML file, and then by the other arguments."""
     recipe = PatrolRecipe()
     if config is not None:
-        recipe = fill(PatrolRecipe, _merged(asdict(recipe), read_toml(config)), str(config))
+        recipe = changed_by(recipe, config)
     return replace(
         recipe, seed=recipe.seed if seed is None else seed, rounds=recipe.rounds if rounds is None else rounds
     )

@@ -5,9 +5,6 @@ import re
 from dataclasses import asdict, replace
 from itertools import count
 from pathlib import Path
-from typing import Any
-
-import numpy as np
 
 from darkwake.agents.checkpoints import read_checkpoint, read_sb3_zip
 from darkwake.agents.picture import draw_tracks
@@ -19,19 +16,15 @@ from darkwake.envs import TASKS, TripSettings, World
 from darkwake.envs.world import ChartSource
 from darkwake.files import InputError
 from darkwake.files.progress import progress
-from darkwake.files.settings import fill, read_toml
+from darkwake.files.settings import changed_by
 from darkwake.maps import Chart, load_chart
+from darkwake.maps.chart import same_waters
 from darkwake.scoring.fitting import fit_ranker
 from darkwake.scoring.rehearsal import OwnFeed
 from darkwake.scoring.switch import Switch
 
 RUNS = Path("runs")
 Folder = str | os.PathLike[str]
-
-
-def _merged(values: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
-    nested = {key for key, change in changes.items() if isinstance(change, dict) and isinstance(values.get(key), dict)}
-    return values | changes | {key: _merged(values[key], changes[key]) for key in nested}
 
 
 def _with_steps(recipe: Recipe, steps: int | None) -> Recipe:
@@ -58,7 +51,7 @@ def make_recipe(
     if demonstrator:
         recipe = replace(recipe, tasks=("rogue",), rogue_sac=DEMONSTRATOR_SAC)
     if config is not None:
-        recipe = fill(Recipe, _merged(asdict(recipe), read_toml(config)), str(config))
+        recipe = changed_by(recipe, config)
     recipe = replace(recipe, tasks=(env,) if env else recipe.tasks, seed=recipe.seed if seed is None else seed)
     return _with_steps(recipe, steps)
 
@@ -107,7 +100,7 @@ def check_same(
     asked = _with_steps(make_recipe(env, seed, None, config, demonstrator=demonstrator, base=run.recipe), 1)
     had = _with_steps(run.recipe, 1)
     differences = {
-        "--map": chart is not None and not same_chart(load_chart(chart), run.chart),
+        "--map": chart is not None and not same_waters(load_chart(chart), run.chart),
         "--env": env is not None and asked.tasks != had.tasks,
         "--seed": seed is not None and asked.seed != had.seed,
         "--config or --demonstrator": (config or demonstrator)
@@ -115,12 +108,6 @@ def check_same(
     }
     for option in (option for option, differs in differences.items() if differs):
         raise InputError(f"{run.folder} was started with another {option}. Leave that out to resume it.")
-
-
-def same_chart(one: Chart, other: Chart) -> bool:
-    return one.grid == other.grid and all(
-        np.array_equal(getattr(one, name), getattr(other, name)) for name in ("grounds", "border_nm")
-    )
 
 
 def finish_run(run: Run, device: str = "cpu") -> Run:

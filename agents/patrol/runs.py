@@ -163,12 +163,6 @@ class PatrolRun:
 PatrolRunSource = PatrolRun | str | os.PathLike[str] | None
 
 
-def same_waters(one: Chart, other: Chart) -> bool:
-    """Whether what was learned on one chart holds on the other."""
-    layers = "land", "border_nm", "grounds"
-    return one.grid == other.grid and all(np.array_equal(getattr(one, name), getattr(other, name)) for name in layers)
-
-
 def is_patrol_run(folder: object) -> bool:
     return isinstance(folder, PatrolRun) or (isinstance(folder, str | os.PathLike) and Path(folder, MANIFEST).exists())
 

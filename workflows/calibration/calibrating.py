@@ -17,6 +17,7 @@ from darkwake.envs.world import ChartSource
 from darkwake.files import InputError, check_free
 from darkwake.files.progress import progress
 from darkwake.maps import Chart, load_chart
+from darkwake.maps.chart import same_waters
 from darkwake.tracks import ReadOptions
 from darkwake.tracks.reading.reader import Sources
 from darkwake.tracks.reception_fit import fit_reception
@@ -112,13 +113,13 @@ def calibrate(
 
     from darkwake.workflows.calibration.comparison import compare, record_of
     from darkwake.workflows.calibration.report import write_report
-    from darkwake.workflows.training import finish_run, same_chart
+    from darkwake.workflows.training import finish_run
 
     record_name, report_name = CALIBRATION
     with new_run(out, fit.chart, fit.recipe, overwrite=overwrite) as run:
         run.save_policy("trip", fit.policy)
         # The demonstrator's task has none of the fitted settings, so its policy is trained only for another chart.
-        if fit.start.policy_path("rogue").exists() and same_chart(fit.chart, fit.start.chart):
+        if fit.start.policy_path("rogue").exists() and same_waters(fit.chart, fit.start.chart):
             shutil.copyfile(fit.start.policy_path("rogue"), run.policy_path("rogue"))
         fleets = compare(fit)
         record = record_of(fit, fleets)
