@@ -4,6 +4,7 @@ import math
 import os
 import re
 import shutil
+import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
@@ -151,7 +152,7 @@ def _names(reports: TrackBatch) -> Iterator[bytes]:
 def _write(parts: Iterator[_Part], vessels: int, paths: list[Path]) -> int:
     """Gives the number of positions."""
     done = positions = 0
-    with paths[0].with_name("names").open("w+b") as names:
+    with tempfile.TemporaryFile(dir=paths[0].parent) as names:
         with ExitStack() as files:
             writers = [files.enter_context(track_writer(path)) for path in paths]
             report = files.enter_context(progress("Generating tracks"))

@@ -72,6 +72,8 @@ def _sync_all(fresh: Path) -> None:
 def _put_in_place(fresh: Path, names: Collection[str], obsolete: Collection[str]) -> None:
     """Move the named entries from a stage to the folder that holds it, and take the obsolete ones out, all at once."""
     folder = fresh.parent.parent
+    for stray in (path for path in list(fresh.iterdir()) if path.name not in names):  # or the switch would move it too
+        shutil.rmtree(stray) if stray.is_dir() else stray.unlink()
     _sync_all(fresh)
     for name in names:
         if (folder / name).is_file() and (fresh / name).is_file():

@@ -12,7 +12,7 @@ from darkwake.agents.synthetic import generate
 
 ROOT = Path(__file__).parents[1]
 PAGES = {page.name: page for page in (ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md")))}
-TESTED_ELSEWHERE = {"generate.md", "tracks.md"}
+TESTED_ELSEWHERE = {"generate.md"}
 
 
 def text(page):

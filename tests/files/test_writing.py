@@ -59,3 +59,10 @@ def test_a_folder_that_is_made_meanwhile_keeps_its_files(tmp_path):
         (tmp_path / "out").mkdir()
         (tmp_path / "out" / "log.txt").touch()
     assert sorted(path.name for path in tmp_path.rglob("*")) == ["log.txt", "out", "result.txt"]
+
+
+def test_a_writers_own_scratch_files_stay_behind(tmp_path):
+    with new_files([tmp_path / "a", tmp_path / "b"]) as paths:
+        for path in (*paths, paths[0].with_name("journal")):
+            path.write_text("new")
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["a", "b"]

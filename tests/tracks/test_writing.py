@@ -3,7 +3,6 @@
 import csv
 import json
 import re
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -116,12 +115,3 @@ def test_a_batch_is_cut_by_track_and_by_time(frame):
     assert (window.starts.tolist(), window.heard_starts.tolist()) == ([0, 1, 3], [0, 1, 1])
     assert (window.time_s - start_s).tolist() == [1200, 600, 1200]
     assert batch.select([]).to_frame().empty
-
-
-def test_the_example_in_the_docs_runs(frame, tmp_path, monkeypatch, capsys):
-    page = (Path(__file__).parents[2] / "docs/tracks.md").read_text(encoding="utf-8")
-    (tmp_path / "exports").mkdir()
-    frame.rename(columns={"lat": "Y_POS"}).to_csv(tmp_path / "exports/march.csv", index=False)
-    monkeypatch.chdir(tmp_path)
-    exec(re.findall(r"```python\n(.*?)```", page, re.DOTALL)[0], {})
-    assert "'kept': 12" in capsys.readouterr().out
