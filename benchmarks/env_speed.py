@@ -46,9 +46,11 @@ def main():
         for count in (64, 4096):
             peer = gym.make_vec("CartPole-v1", count, vectorization_mode="vector_entry_point")
             compare(f"{name} x {count} against vector CartPole", gym.make_vec(name, count, chart=chart), peer, 402)
+    ours = gym.make_vec("darkwake/RogueFisher-v0", 4096, chart=chart)
+    compare("darkwake/RogueFisher-v0 x 4096, in rounds of 8,040 steps", ours, peer, 8040)
     for observers in ([FishingDetector()], [FishingDetector(), GearDetector(), EffortSoFar()]):
         ours = gym.make_vec("darkwake/FishingTrip-v0", 4096, chart=chart, observers=observers)
-        compare(f"The last, with {len(observers)} of the observers", ours, peer, 40, ais_on=True)
+        compare(f"darkwake/FishingTrip-v0 x 4096 with {len(observers)} of the observers", ours, peer, 40, ais_on=True)
 
 
 if __name__ == "__main__":

@@ -24,8 +24,8 @@ CANDIDATES = {
     "long rounds": {"envs": 2048, "updates": 8},
     "delayed actor": {"policy_delay": 2},  # only SBX has this
 }
-TUNED = {"ours": "recipe", "sbx": "long rounds", "sb3": "recipe"}
-"""What `--tune` chose."""
+TUNED = {"ours": "small batches", "sbx": "small batches", "sb3": "recipe"}
+"""The quickest candidates. Stock SAC's time goes by its number of updates, which is least with the recipe."""
 
 
 def sbx_model(chart, env, sac, seed, policy_delay):
@@ -143,6 +143,7 @@ def main():
                     medians(learner, candidate, range(100, 100 + arguments.seeds), chart_file)
         if not arguments.tune:
             ours, *peers = (medians(*choice, range(arguments.seeds), chart_file) for choice in TUNED.items())
+            medians("ours", "recipe", range(arguments.seeds), chart_file)  # slower to the bar, but ends higher
             for name in ours:
                 print(f"{name}: {min(peer[name] for peer in peers) / ours[name]:.2f}x sooner than the faster peer")
 

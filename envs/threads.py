@@ -13,7 +13,9 @@ _IN_USE = threading.Lock()
 """Numba's threads serve one caller at a time, and don't survive a fork. Whoever finds this taken works alone."""
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=lambda: _IN_USE.acquire(blocking=False))
-_DOUBT_S = 2.0
+_SPELL_S = 0.06
+"""A way is judged by its mean over this long, so that one stall, or the waking of a thread, decides nothing."""
+_DOUBT_S = 4.0
 """The time in which the slower way's cost is forgotten by a factor of e, so that it gets another try."""
 
 
@@ -29,18 +31,23 @@ class Pacer:
     """
 
     def __init__(self, alone: Callable[..., Any], together: Callable[..., Any]) -> None:
-        self._ways, self._cost_s, self._calls = (alone, together), [0.0, 0.0], [0, 0]
+        self._ways, self._cost_s, self._compiled = (alone, together), [0.0, 0.0], [False, False]
+        self._together, self._spell_s, self._calls = True, 0.0, 0
 
     def __call__(self, *arguments: Any) -> None:
-        together = self._cost_s[1] <= self._cost_s[0] and _IN_USE.acquire(blocking=False)
+        together = self._together and _IN_USE.acquire(False)
         began = time.perf_counter()
         try:
             self._ways[together](*arguments)
         finally:
             if together:
                 _IN_USE.release()
-        took_s = time.perf_counter() - began
-        if self._calls[together]:  # the first call compiles
-            self._cost_s[together] += (took_s - self._cost_s[together]) / min(self._calls[together], 32)
-            self._cost_s[not together] *= math.exp(-took_s / _DOUBT_S)
-        self._calls[together] += 1
+        if not self._compiled[together]:
+            self._compiled[together] = True
+            return
+        self._spell_s += time.perf_counter() - began
+        self._calls += 1
+        if self._spell_s > _SPELL_S:
+            self._cost_s[self._together] = self._spell_s / self._calls
+            self._cost_s[not self._together] *= math.exp(-self._spell_s / _DOUBT_S)
+            self._together, self._spell_s, self._calls = self._cost_s[True] <= self._cost_s[False], 0.0, 0

@@ -1,6 +1,6 @@
 import pytest
 
-from darkwake.files import InputError, new_file, new_folder
+from darkwake.files import InputError, new_file, new_files, new_folder
 
 
 def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
