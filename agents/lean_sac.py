@@ -93,12 +93,12 @@ class LeanSAC(SAC):
         normaliser, discount = self._vec_normalize_env, np.array(self.gamma, np.float32)
         if type(buffer) is ReplayBuffer and not buffer.optimize_memory_usage:  # as `sample`, in a third of the time
             draw = np.random.randint  # the stream that Stable-Baselines3 seeds
-            rows = [
-                draw(buffer.size(), size=size) * buffer.n_envs + draw(buffer.n_envs, size=size) for _ in range(count)
-            ]
+            rows = np.concatenate(
+                [draw(buffer.size(), size=size) * buffer.n_envs + draw(buffer.n_envs, size=size) for _ in range(count)]
+            )
             stores = buffer.observations, buffer.actions, buffer.next_observations, buffer.dones, buffer.timeouts
             seen, done, then, ended, cut, reward = (
-                store.reshape(buffer.buffer_size * buffer.n_envs, -1).take(np.concatenate(rows), axis=0)
+                store.reshape(buffer.buffer_size * buffer.n_envs, -1).take(rows, axis=0)
                 for store in (*stores, buffer.rewards)
             )
             ended = ended * (1 - cut)

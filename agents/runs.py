@@ -8,6 +8,7 @@ from dataclasses import asdict, dataclass
 from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 from darkwake.agents.policy import Policy
 from darkwake.agents.recipes import Recipe
@@ -21,6 +22,13 @@ FORMAT, VERSION = "darkwake-run", 2
 BUNDLED = Path(__file__).parent / "data" / "senegal"
 MANIFEST, CHART, RANKER, CURVES = "run.json", "map.chart", "ranker.json", "tensorboard"
 CALIBRATION = "calibration.json", "calibration.html"
+
+
+def write_manifest(path: Path, kind: str, number: int, recipe: Any) -> None:
+    """Name a folder's format and its version, and every setting of its recipe."""
+    manifest = {"format": kind, "version": number, "darkwake": version("darkwake"), "recipe": asdict(recipe)}
+    with new_file(path, overwrite=True) as scratch:
+        scratch.write_text(json.dumps(manifest, indent=1) + "\n", encoding="utf-8")
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,14 +74,7 @@ class Run:
             path.write_bytes(pack_tensors(policy.weights))
 
     def save_recipe(self) -> None:
-        manifest = {
-            "format": FORMAT,
-            "version": VERSION,
-            "darkwake": version("darkwake"),
-            "recipe": asdict(self.recipe),
-        }
-        with new_file(self.folder / MANIFEST, overwrite=True) as path:
-            path.write_text(json.dumps(manifest, indent=1) + "\n", encoding="utf-8")
+        write_manifest(self.folder / MANIFEST, FORMAT, VERSION, self.recipe)
 
 
 RunSource = Run | str | os.PathLike[str] | None

@@ -7,23 +7,13 @@ from pathlib import Path
 
 import lightgbm
 import numpy as np
-import pandas as pd
+from peers import rolling_features
 from threadpoolctl import threadpool_limits
 
 from darkwake.detectors.activity import load_activity
 from darkwake.detectors.activity.labelled_sets import SETS
 
 BOATS, STEPS = 4096, 100
-
-
-def rolling_features(batch):
-    """The usual way: means and deviations over centred windows of time, here of three series and six spans."""
-    frame = batch.to_frame().set_index("timestamp")
-    frame["turn"] = ((frame["course_deg"].diff() + 180) % 360 - 180).abs()
-    frame["surge"] = frame["speed_kn"].diff().abs()
-    tracks = frame.groupby("vessel_id")[["speed_kn", "turn", "surge"]]
-    windows = [tracks.rolling(span, center=True) for span in ("30min", "1h", "3h", "6h", "12h", "24h")]
-    return np.hstack([frame[["speed_kn"]], *(pd.concat([each.mean(), each.std()], axis=1) for each in windows)])
 
 
 def follow(model):
@@ -49,10 +39,10 @@ def main():
     parser.add_argument("--data", type=Path, required=True)
     batch, labels = SETS["gfw"](parser.parse_args().data / "tracks" / "fishing_labels")
     model, known, count = load_activity(), ~np.isnan(labels), len(labels)
-    rows = lightgbm.Dataset(rolling_features(batch)[known], labels[known] > 0.5)
+    rows = lightgbm.Dataset(rolling_features(batch.to_frame())[known], labels[known] > 0.5)
     booster = lightgbm.train({"objective": "binary", "verbose": -1, "num_threads": 1}, rows)
     with threadpool_limits(1):
-        peer = rate(lambda: booster.predict(rolling_features(batch), num_threads=1), count)
+        peer = rate(lambda: booster.predict(rolling_features(batch.to_frame()), num_threads=1), count)
         print(f"{'pandas and 100 LightGBM trees':32}{peer:12,.0f} positions a second")
         for name, job in {"predict": model.predict, "predict_causal": model.predict_causal}.items():
             ours = rate(partial(job, batch), count)

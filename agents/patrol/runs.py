@@ -3,9 +3,8 @@
 import json
 import os
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from importlib.metadata import version
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,7 +13,7 @@ import numpy as np
 from darkwake.agents.patrol.matches import Tactics
 from darkwake.agents.policy import Policy
 from darkwake.agents.recipes import SacSettings
-from darkwake.agents.runs import CHART, CURVES
+from darkwake.agents.runs import CHART, CURVES, write_manifest
 from darkwake.envs.patrol import ACTIONS, OBSERVATIONS, ROLES, PatrolSettings
 from darkwake.envs.patrol.patches import liking_at, patches_of
 from darkwake.files import InputError, new_file, new_folder
@@ -150,14 +149,7 @@ class PatrolRun:
         return self.folder / f"{role}.checkpoint.safetensors"
 
     def save_recipe(self) -> None:
-        manifest = {
-            "format": FORMAT,
-            "version": VERSION,
-            "darkwake": version("darkwake"),
-            "recipe": asdict(self.recipe),
-        }
-        with new_file(self.folder / MANIFEST, overwrite=True) as path:
-            path.write_text(json.dumps(manifest, indent=1) + "\n", encoding="utf-8")
+        write_manifest(self.folder / MANIFEST, FORMAT, VERSION, self.recipe)
 
 
 PatrolRunSource = PatrolRun | str | os.PathLike[str] | None
