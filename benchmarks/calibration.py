@@ -7,7 +7,8 @@ used again if they are there.
 import argparse
 import tempfile
 import time
-from dataclasses import asdict, replace
+from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -29,9 +30,11 @@ from darkwake.workflows.calibration import calibrate, fit_fleet
 from darkwake.workflows.calibration.realism import distances
 from darkwake.workflows.training import finish_run
 
-HIDDEN = 3.0, 2.0, 1.0, 3.0
-"""Catch, progress, fuel and turning: skippers who mind the last two far more than the starting ones do."""
+STEADY = TripSettings(weights=TripWeights(turning=4.0))
+"""The control: the starting weights with the dearest helm, which is what calibration assumes before it sees a track."""
 EPISODES = 1000
+RELATIVE = "catch", "fuel", "turning"
+KINDS = {"": 0.1, ", lawful only": 0.0}
 
 
 def trained(folder, trip, seed):
@@ -52,31 +55,41 @@ def fitted(folder, tracks, start, seed, **options):
     """As `calibrate`, without the ranker and the report."""
     if not folder.exists():
         fit = fit_fleet(tracks, start, seed=seed, **options)
-        print("The weights, by round", pd.DataFrame(fit.matcher.history)[2::3].round(2).to_string(), sep="\n")
         with new_run(folder, fit.chart, fit.recipe) as run:
             run.save_policy("trip", fit.policy)
     return load_run(folder)
 
 
+def hidden_weights(seed):
+    """Catch and progress, and then fuel and turning as shares of progress: each even on a log scale."""
+    low, high = np.log([[1.5, 1.2, 0.05, 0.1], [4.5, 3.0, 0.7, 2.0]])
+    catch, progress, fuel, turning = np.exp(np.random.default_rng(seed).uniform(low, high)).tolist()
+    return catch, progress, fuel * progress, turning * progress
+
+
 def recovery(arguments, scratch):
     """The tracks are all that calibration gets: with their outages, a few rogues, and no gears or labels."""
-    seed, hidden = arguments.seeds[0], TripSettings(weights=TripWeights(*arguments.hidden))
-    start, true = uncalibrated(arguments.runs, seed), trained(arguments.runs / f"hidden-{seed}", hidden, seed + 100)
-    fleet = generate(scratch / "hidden.parquet", model=true, vessels=1000, days=5, rogue_share=0.05, seed=seed)
-    runs = {"true": true, "start": start}
-    runs["recovered"] = fitted(arguments.runs / f"recovered-{seed}", fleet.tracks, start, seed)
-    rows = {}
-    for name, run in runs.items():
-        act = run.policy("trip").act
-        rows[name] = {"return": roll_out(true.chart, hidden, lambda _, act=act: act, EPISODES, 2**32).mean_return}
-        rows[name] |= {"of the true one's": rows[name]["return"] / rows["true"]["return"]}
-        rows[name] |= asdict(run.recipe.trip.weights)
-    print("\nReturn under the hidden weights (target: 0.95 or more of the true policy's), and each run's weights")
-    print(pd.DataFrame(rows).T.round(3).to_string())
+    start, control, rows = uncalibrated(arguments.runs, 0), trained(arguments.runs / "steady", STEADY, 0), {}
+    for seed in arguments.seeds:
+        hidden = TripSettings(weights=TripWeights(*arguments.hidden or hidden_weights(seed)))
+        true = trained(arguments.runs / f"hidden-{seed}", hidden, seed + 100)
+        fleet = generate(scratch / f"{seed}.parquet", model=true, vessels=1000, days=5, rogue_share=0.05, seed=seed)
+        recovered = fitted(arguments.runs / f"recovered-{seed}", fleet.tracks, start, seed)
+        returns = {}
+        for name, run in ("true", true), ("start", start), ("control", control), ("recovered", recovered):
+            act = run.policy("trip").act
+            returns[name] = roll_out(true.chart, hidden, lambda _, act=act: act, EPISODES, 2**32).mean_return
+        rows[seed] = {"true return": returns["true"]} | {
+            name: returns[name] / returns["true"] for name in [*returns][1:]
+        }
+        for name, weights in ("true", hidden.weights), ("found", recovered.recipe.trip.weights):
+            rows[seed] |= {f"{name} {term}": getattr(weights, term) / weights.progress for term in RELATIVE}
+    print("\nReturns under the hidden weights, of the true policy's (target: 0.95 or more); weights, of progress's")
+    print(pd.DataFrame(rows).round(3).to_string())
 
 
-def halves(data):
-    """For each real fleet: its tracks, whether calibration may see each row, its options, and the days to generate."""
+def splits(data):
+    """For each split of a real fleet: its tracks, the rows that calibration sees, its options, and days to generate."""
     tianchi = pd.read_parquet(data / "tracks/gear_labels/tianchi2020_round2.parquet").rename(
         columns={"id": "vessel_id"}
     )
@@ -85,27 +98,30 @@ def halves(data):
     middle = tianchi.groupby("vessel_id")[["lon", "lat"]].transform("median")
     yield "tianchi", tianchi, (middle // 0.5).sum(axis=1) % 2 == 0, {"gear": "gear"}, 5
     jiggers = pd.read_parquet(data / FLEETS["jiggers"])
-    yield "jiggers", jiggers, jiggers["ssvid"].rank(method="dense") % 2 == 1, {}, 30
+    for left_out in sorted(jiggers["ssvid"].unique()):
+        yield f"jiggers-without-{left_out}", jiggers, jiggers["ssvid"] != left_out, {}, 30
 
 
 def realism(arguments, scratch):
+    """Fleets are generated with the defaults, and so with 10% of rogues, and then again with none."""
     seed = arguments.seeds[0]
     start = uncalibrated(arguments.runs, seed)
-    for name, tracks, known, options, days in halves(arguments.data):
+    for name, tracks, known, options, days in splits(arguments.data):
         seen, unseen = scratch / f"{name}-seen.parquet", scratch / f"{name}-unseen.parquet"
         tracks[known].to_parquet(seen)
         tracks[~known].to_parquet(unseen)
         fleets = {"the real boats that it saw": measure(seen)}
         run = fitted(arguments.runs / f"{name}-{seed}", seen, start, seed, **options)
-        for when, model in ("uncalibrated", start), ("calibrated", run):
-            made = generate(scratch / f"{name}-{when}.parquet", model=model, vessels=7500 // days, days=days, seed=seed)
-            fleets[when] = measure(made.tracks)
+        for (when, model), (kind, share) in product([("uncalibrated", start), ("calibrated", run)], KINDS.items()):
+            size = {"vessels": 7500 // days, "days": days, "rogue_share": share}
+            made = generate(scratch / "made.parquet", model=model, seed=seed, overwrite=True, **size)
+            fleets[when + kind] = measure(made.tracks)
         for half, real in ("unseen", measure(unseen)), ("seen", fleets["the real boats that it saw"]):
             table = pd.DataFrame({fleet: distances(spreads, real) for fleet, spreads in fleets.items()}).T
-            table.loc["ratio (target on unseen boats: 0.5 or less)"] = (
-                table.loc["calibrated"] / table.loc["uncalibrated"]
-            )
-            print(f"\nDistances from the {half} boats of {name}", table.round(3).to_string(), sep="\n")
+            for kind in KINDS:
+                table.loc[f"ratio{kind}"] = table.loc[f"calibrated{kind}"] / table.loc[f"uncalibrated{kind}"]
+            print(f"\nDistances from the {half} boats of {name} (target on unseen boats: ratios of 0.5 or less)")
+            print(table.round(3).to_string(), flush=True)
 
 
 def ranking(arguments, scratch):
@@ -139,8 +155,8 @@ def main():
     parser.add_argument("part", nargs="?", choices=parts, default="ranking")
     parser.add_argument("--data", type=Path, required=True, help="the folder of real data")
     parser.add_argument("--runs", type=Path, help="where runs are kept; a temporary folder by default")
-    parser.add_argument("--seeds", type=int, nargs="+", default=[0], help="recovery and realism use the first")
-    parser.add_argument("--hidden", type=float, nargs=4, default=HIDDEN, help="catch, progress, fuel and turning")
+    parser.add_argument("--seeds", type=int, nargs="+", default=[0], help="realism uses the first")
+    parser.add_argument("--hidden", type=float, nargs=4, help="catch, progress, fuel and turning; drawn by default")
     parser.add_argument("--split", choices=["dev", "test"], default="dev", help="study dev, and only report test")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:

@@ -68,6 +68,8 @@ class ClassReception(Strict):
     """The share of stays in port that go unheard."""
     noise_m: float
     """The standard deviation of a position's error, on each axis."""
+    floor_share: float = 0.0
+    """The share of a vessel's mean interval that each interval lasts at least: near 1 on a clock that misses ticks."""
 
     def __post_init__(self) -> None:
         for name in (setting.name for setting in fields(self)):
@@ -79,6 +81,8 @@ class ClassReception(Strict):
             raise InputError("The reception settings interval_s, fade_shape and outage_shape must be above 0.")
         if max(self.bursts, self.heard_share, self.port_silent_share) > 1:
             raise InputError("The reception settings bursts, heard_share and port_silent_share must be 1 or less.")
+        if self.floor_share >= 1:
+            raise InputError("The reception setting floor_share must be below 1.")
 
 
 # Fitted by scripts/fit_reception.py.
@@ -97,7 +101,7 @@ _CLASS_A = ClassReception(
     outage_spread=1.92,
     heard_share=0.105,
     port_silent_share=0.157,
-    noise_m=1.37,
+    noise_m=1.11,
 )
 _CLASS_B = ClassReception(
     interval_s=462.0,
@@ -114,7 +118,7 @@ _CLASS_B = ClassReception(
     outage_spread=0.828,
     heard_share=0.138,
     port_silent_share=0.624,
-    noise_m=1.02,
+    noise_m=0.989,
 )
 # Assumed, not fitted: a two-hourly poll, of which about one in thirty is missed.
 _VMS = ClassReception(
@@ -193,6 +197,7 @@ class Links(NamedTuple):
     heard_share: np.ndarray
     port_silent_share: np.ndarray
     noise_m: np.ndarray
+    floor_share: np.ndarray
 
 
 def draw_links(transponders: Sequence[str] | pd.Series, reception: Reception, rng: np.random.Generator) -> Links:
@@ -213,6 +218,7 @@ def draw_links(transponders: Sequence[str] | pd.Series, reception: Reception, rn
         heard_share=of["heard_share"],
         port_silent_share=of["port_silent_share"],
         noise_m=of["noise_m"],
+        floor_share=of["floor_share"],
     )
 
 
@@ -302,7 +308,8 @@ def _report_times(
     for vessel in range(len(starts) - 1):
         state, last = states.starts[vessel], states.starts[vessel + 1] - 1
         interval, variance = links.interval_s[vessel], max(links.irregularity[vessel], 1e-4) ** 2
-        clocked = variance <= _CLOCKED**2
+        clocked, floor = variance <= _CLOCKED**2, interval * links.floor_share[vessel]
+        variance /= (1 - links.floor_share[vessel]) ** 2
         to_fade, to_outage = _wait_s(links.fades_per_day[vessel], rng), _wait_s(links.outages_per_day[vessel], rng)
         port_silent = rng.random() < links.port_silent_share[vessel]
         if state <= last:
@@ -315,7 +322,7 @@ def _report_times(
                     port_silent = rng.random() < links.port_silent_share[vessel]
             if ais_on[state] and not (in_port[state] and port_silent):
                 times.append(now)
-            step = interval * variance * rng.standard_gamma(1 / variance)
+            step = floor + (interval - floor) * variance * rng.standard_gamma(1 / variance)
             to_fade -= step
             if to_fade < 0:
                 to_fade, lost = _wait_s(links.fades_per_day[vessel], rng), _fade_s(links.fade_h[vessel], rng)

@@ -1,6 +1,7 @@
 """Fit the reception model to real tracks, and measure how well it then imitates others."""
 
 from dataclasses import replace
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ LONGEST_H = 240.0
 """A longer silence is taken for a cut in the data, and not for an outage."""
 
 _MOORED_KN = 0.5
+_STILL_KN = 0.05  # A moored boat that reports more may be adrift, and its drift is no error of position.
 _SAME_BERTH_NM = 1.0
 _BIASED = ("interval_s", "fades_per_day")
 _PRIOR_CASES = 4
@@ -56,22 +58,22 @@ def fit_lengths(hours: np.ndarray) -> tuple[float, float]:
 
 
 def intervals(batch: TrackBatch) -> pd.DataFrame:
-    """For each position and the next: `track`, the first's `row`, `hours`, `moved_nm`, `moored`, `heard` in between."""
+    """For each position and the next: `track`, the first's `row`, `hours`, `moved_nm`, `moored` and `still`, and
+    whether it was `heard` in between."""
     track = np.repeat(np.arange(len(batch.tracks)), np.diff(batch.starts))
     before = np.flatnonzero((track[1:] == track[:-1]) & (np.diff(batch.time_s) > 0))
     after = before + 1
     hours = (batch.time_s[after] - batch.time_s[before]) / 3600
     moved_nm = distance_nm(batch.lon[before], batch.lat[before], batch.lon[after], batch.lat[after])
-    stopped = np.fmax(batch.speed_kn[before], batch.speed_kn[after]) < _MOORED_KN
+    speed_kn = np.fmax(batch.speed_kn[before], batch.speed_kn[after])
     heard = np.zeros(len(before), bool)
     for k in np.flatnonzero(hours >= OUTAGE_H):
         times = batch.heard_s[batch.heard_starts[track[before[k]]] : batch.heard_starts[track[before[k]] + 1]]
         heard[k] = np.any((times > batch.time_s[before[k]] + 600) & (times < batch.time_s[after[k]] - 600))
     # Over hours, even a drifting boat leaves its place: one that did not was tied up, whatever its speed at the ends.
-    moored = (moved_nm < _SAME_BERTH_NM) & (stopped | (hours >= OUTAGE_H))
-    return pd.DataFrame(
-        {"track": track[before], "row": before, "hours": hours, "moved_nm": moved_nm, "moored": moored, "heard": heard}
-    )
+    moored = (moved_nm < _SAME_BERTH_NM) & ((speed_kn < _MOORED_KN) | (hours >= OUTAGE_H))
+    flags = {"moored": moored, "still": speed_kn < _STILL_KN, "heard": heard}
+    return pd.DataFrame({"track": track[before], "row": before, "hours": hours, "moved_nm": moved_nm} | flags)
 
 
 def usual_interval_h(steps: pd.DataFrame, share: float = 0.5) -> float:
@@ -87,7 +89,7 @@ def loss_bounds_h(usual_h: Any) -> tuple[Any, Any]:
 def _blended(seen: dict[str, tuple[float, int]], prior: ClassReception | None) -> dict[str, float]:
     """Each setting from its measured value and the number of cases behind that, of which the prior counts as a few."""
     if prior is None:
-        return {name: float(value) for name, (value, _) in seen.items()}
+        return {name: float(np.nan_to_num(value)) for name, (value, _) in seen.items()}
     blended = {}
     for name, (value, cases) in seen.items():
         blended[name] = usual = getattr(prior, name)
@@ -132,9 +134,11 @@ def _measure(sea: pd.DataFrame, bounds_h: tuple[float, float], prior: ClassRecep
     )
 
 
-def imitate(sea: pd.DataFrame, settings: ClassReception, rng: np.random.Generator, vessels: int = 400) -> pd.DataFrame:
-    """The `intervals` of simulated vessels that are at sea for as long as these were."""
-    span_s = np.resize(sea.groupby("track")["hours"].sum().to_numpy() * 3600, vessels)
+def imitate(
+    sea: pd.DataFrame, settings: ClassReception, rng: np.random.Generator, vessels: int = 400, most_h: float = np.inf
+) -> pd.DataFrame:
+    """The `intervals` of simulated vessels that are at sea for as long as these were, up to `most_h`."""
+    span_s = np.resize(sea.groupby("track")["hours"].sum().clip(upper=most_h).to_numpy() * 3600, vessels)
     time_s, zero = np.ravel([np.zeros(vessels), span_s], "F"), np.zeros(2 * vessels)
     tracks = pd.DataFrame({"vessel_id": np.arange(vessels).astype(str), "transponder": "A"})
     truth = Voyages(tracks, 2 * np.arange(vessels + 1), time_s, zero, zero, zero, zero, zero == 0, zero != 0)
@@ -147,7 +151,7 @@ def fit_class(steps: pd.DataFrame, seed: int = 0, prior: ClassReception | None =
     bounds_h = loss_bounds_h(usual_interval_h(sea, _UNFADED))
     stays = pd.DataFrame({"all": port["hours"], "silent": port["hours"] * (port["hours"] >= bounds_h[1])})
     stays = stays.groupby(port["track"]).sum().query("all >= 6")
-    moved_m = 1852 * port["moved_nm"][port["hours"] > 1 / 6]
+    moved_m = 1852 * port["moved_nm"][(port["hours"] > 1 / 6) & port["still"]]
     moored = {
         "port_silent_share": ((stays["silent"] / stays["all"]).mean(), len(stays)),
         # The difference of two errors has a median length of 1.665 standard deviations.
@@ -191,11 +195,34 @@ def _whole_lengths(sea: pd.DataFrame, settings: ClassReception, prior: ClassRece
     return replace(settings, **_blended(fitted, prior))
 
 
+def _whole_intervals(sea: pd.DataFrame, settings: ClassReception, seed: int) -> ClassReception:
+    """Refit the ordinary intervals to their whole distribution, if another shape than the gamma's is clearly nearer."""
+    levels = (np.arange(200) + 0.5) / 200
+
+    def quantiles(steps: pd.DataFrame) -> np.ndarray:
+        sizes = np.bincount(steps["track"])[steps["track"]]
+        weights = np.minimum(sizes / _FEW, 1) / sizes
+        return np.quantile(np.log(steps["hours"]), levels, weights=weights, method="inverted_cdf")
+
+    seen, longest_h = quantiles(sea), 150 * settings.interval_s / 3600
+
+    def errors(guess: ClassReception) -> np.ndarray:
+        return seen - quantiles(imitate(sea, guess, np.random.default_rng(seed), 1000, longest_h))
+
+    best, least = settings, 0.7 * np.abs(errors(settings)).mean()
+    for floor_share, times in product((0.03, 0.1, 0.2, 0.4, 0.7, 0.9), (1.0, 1.4)):
+        guess = replace(settings, floor_share=floor_share, irregularity=times * settings.irregularity)
+        guess = replace(guess, interval_s=float(guess.interval_s * np.exp(np.median(errors(guess)).clip(-0.4, 0.4))))
+        if (distance := np.abs(errors(guess)).mean()) < least:
+            best, least = guess, distance
+    return best
+
+
 def fit_reception(steps: pd.DataFrame, prior: Reception, seed: int = 0) -> Reception:
     """A fleet's own reception, from its `intervals` with their `transponder`. A class that it lacks stays as it was."""
     classes = {}
     for name, transponder in ("class_a", "A"), ("class_b", "B"), ("vms", "VMS"):
         own, usual = steps[steps["transponder"] == transponder], prior.of(transponder)
         if len(sea := own[~own["moored"]]) >= 10 * _FEW:
-            classes[name] = _whole_lengths(sea, fit_class(own, seed, usual), usual)
+            classes[name] = _whole_intervals(sea, _whole_lengths(sea, fit_class(own, seed, usual), usual), seed)
     return replace(prior, **classes)

@@ -83,7 +83,7 @@ def test_vms_keeps_to_its_polls():
 def test_fitting_recovers_the_settings_that_made_the_tracks():
     true = replace(Reception().class_a, outages_per_day=0.8, outage_shape=1.0, outage_h=8.0, outage_spread=0.8)
     steps = intervals(hear(eastbound(300, 24 * 20), Reception(class_a=true), np.random.default_rng(0)))
-    steps["moored"] = steps["track"] < 10
+    steps["moored"] = steps["still"] = steps["track"] < 10
     fitted = fit_class(steps)
     for name in ("outages_per_day", "outage_shape", "outage_h", "outage_spread", "interval_s", "fade_h"):
         assert getattr(fitted, name) == pytest.approx(getattr(true, name), rel=0.25), name
@@ -118,3 +118,11 @@ def test_a_feed_without_a_loss_is_fitted_too():
     fitted = fit_reception(steps.assign(transponder="A"), Reception()).class_a
     assert fitted.interval_s == pytest.approx(600, rel=0.05) and fitted.irregularity < 0.05
     assert fitted.outages_per_day < 0.1 and fitted.outage_h == Reception().class_a.outage_h
+
+
+def test_a_clock_that_misses_ticks_is_imitated_with_no_interval_shorter_than_a_tick():
+    heard = hear(eastbound(60, 24 * 3), Reception(), np.random.default_rng(0), 600, **NO_LOSS)
+    steps = intervals(heard).assign(transponder="A")
+    steps["hours"] *= np.random.default_rng(0).geometric(0.9, len(steps))
+    made = hear(eastbound(60, 24 * 3), fit_reception(steps, Reception()), np.random.default_rng(1))
+    assert (3600 * intervals(made)["hours"].quantile([0.05, 0.5])).tolist() == pytest.approx([600, 600], rel=0.15)

@@ -28,6 +28,7 @@ QUICK = CalibrationSettings(
     round_updates=10,
     final_updates=10,
     last_rounds=3,
+    shape_rounds=1,
     ranker=RankerSettings(6, 150, 40),
 )
 GEARS = (
@@ -122,7 +123,7 @@ def test_boats_that_turn_more_than_the_policy_lower_the_turning_weight(tmp_path)
         matcher = Matcher(sample, run.chart, run.recipe, 60, np.random.default_rng(0))
         matcher.fit_reward(simulated, 0.4)
         slopes.append(np.log(matcher.settings.weights.turning / run.recipe.trip.weights.turning))
-    assert slopes[0] < -0.2 and slopes[1] > 0.2
+    assert slopes[0] < -0.1 and slopes[1] > 0.2
 
 
 def test_confirmed_cases_teach_the_rogues_margin_and_weights(tmp_path):
@@ -187,3 +188,29 @@ def test_a_note_that_quotes_a_row_is_kept_from_the_run(fleet, tmp_path):
 
 def test_an_earlier_run_is_kept(darkwake, calibrated):
     assert "exists already" in darkwake("calibrate", "missing.csv", "--out", calibrated.run.folder).err
+
+
+def test_a_spread_of_speeds_that_no_mean_shows_moves_its_trait(tmp_path):
+    """Both fleets have one gear, of the same median speed. The real boats differ far more from each other."""
+    run, (_, beam) = load_run(), GEARS
+    real, start = (
+        replace(run.recipe.trip, gears=(replace(beam, speed_kn=3, speed_spread=each),)) for each in (0.4, 0.15)
+    )
+    sample = sample_of(fleet_of(run_like_bundled(tmp_path / "true", trip=real), 200, 0).tracks)
+    recipe = replace(run.recipe, trip=start, reception=fit_reception(sample.intervals, Reception()))
+    matcher = Matcher(sample, run.chart, recipe, 500, np.random.default_rng(0))
+    matcher.fit_shapes(run.policy("trip"), 4)
+    (fitted,) = matcher.settings.gears
+    assert fitted.speed_spread > 0.21 and fitted.speed_kn == pytest.approx(3, rel=0.1) and fitted.share == 1
+
+
+def test_boats_that_drift_at_sea_do_not_pass_for_errors_of_position(fleet):
+    fitted = fit_reception(sample_of(fleet).intervals, Reception()).class_a
+    assert fitted.noise_m < 3 * NO_OUTAGES.class_a.noise_m
+
+
+def test_where_tracks_say_nothing_of_the_helm_it_is_taken_to_be_dear():
+    reward = first = Reward(TripWeights(), -3.0)
+    for _ in range(30):
+        reward = ascend(reward, first, {"turning": Gap(-0.3, -0.3, 0.003), "fuel": Gap(-0.4, -0.4, 0.003)}, 0.4)
+    assert reward.weights.turning > 1.9 * first.weights.progress and reward.weights.fuel == first.weights.fuel

@@ -4,19 +4,14 @@ import json
 from dataclasses import asdict, replace
 from typing import Any, NamedTuple
 
-import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from darkwake.agents.evaluation import evaluate_policy
 from darkwake.agents.policy import Policy
 from darkwake.agents.recipes import Recipe
-from darkwake.agents.synthetic_fleet import Boats, Simulator, fleet_batches
-from darkwake.agents.synthetic_reports import Feed, reports_of
-from darkwake.envs.sea import sea_of
 from darkwake.files import InputError
 from darkwake.tracks.batch import TrackBatch
-from darkwake.tracks.reception_fit import loss_bounds_h
 from darkwake.workflows.calibration.calibrating import Fit
 from darkwake.workflows.calibration.realism import Spread, distances, spreads_of
 from darkwake.workflows.calibration.reward import LAWFUL, ROGUE
@@ -34,24 +29,14 @@ class Shown(NamedTuple):
 
 def compare(fit: Fit) -> dict[str, Shown]:
     """The `real` lawful spans, and lawful fleets as `generate` makes them `before` and `after`."""
-    transponder, chart = fit.recipe.transponder or "A", fit.matcher.chart
-    steps, longest_h = (
-        fit.sample.intervals.query("transponder == @transponder"),
-        loss_bounds_h(fit.matcher.gauge.usual_h)[0],
-    )
-    days = float(np.clip(steps.groupby("track")["hours"].sum().quantile(0.75) / 24, 1, 15))
+    steps, longest_h = fit.sample.intervals, fit.matcher.gauge.longest_h
+    steps = steps[steps["transponder"] == fit.matcher.transponder]
+    days = fit.matcher.days
 
     def simulated(recipe: Recipe, policy: Policy) -> Shown:
-        simulator, random = (
-            Simulator(fit.start.folder, chart, recipe.trip, policy),
-            np.random.default_rng(fit.recipe.seed),
-        )
         vessels = min(round(_VESSEL_DAYS / days), 2 * fit.matcher.boats)
         with threadpool_limits(1, "blas"):
-            boats = Boats.joined([job() for job in fleet_batches(simulator, vessels, 0, days, 0.0, random)])
-        heard = reports_of(
-            sea_of(chart), boats, Feed(0, round(days * 86400), transponder, None, recipe.reception), 0, random
-        )
+            heard = fit.matcher.generated(policy, recipe.trip, recipe.reception, vessels)
         return Shown(heard, spreads_of(heard, None, longest_h))
 
     return {

@@ -53,6 +53,11 @@ class Gauge:
     usual_h: float
     """The feed's usual interval."""
 
+    @property
+    def longest_h(self) -> float:
+        """The longest leg that shows a course."""
+        return float(loss_bounds_h(self.usual_h)[0])
+
     def __call__(self, spans: TrackBatch, settings: TripSettings, rogue: np.ndarray) -> Conduct:
         legs = with_purpose(legs_of(spans, settings.step_h, self.usual_h), self.coast, self.chart, settings)
         records = records_of(legs, self.chart, rogue)
@@ -60,7 +65,7 @@ class Gauge:
             retrace(self.chart, waters_of(self.chart, settings, sailing=False), records, observe=False)[0], None, TERMS
         )
         habits = _habits(legs, terms, len(spans.tracks), settings.step_h)
-        turn_deg = turns(spans, loss_bounds_h(self.usual_h)[0])
+        turn_deg = turns(spans, self.longest_h)
         habits["unsteady_share"] = (turn_deg > STEADY_DEG).groupby(level=0).mean()
         habits["sharp_share"] = (turn_deg > SHARP_DEG).groupby(level=0).mean()
 

@@ -91,4 +91,5 @@ def learn(
         matcher.time_trips(policy)
         for done in range(settings.last_rounds):
             matcher.fit_traits(policy, _TRAIT_STEP / (1 + done / 3))
+        matcher.fit_shapes(policy, settings.shape_rounds)
     return policy

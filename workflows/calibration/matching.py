@@ -10,9 +10,10 @@ from darkwake.agents.episodes import roll_out
 from darkwake.agents.policy import Policy
 from darkwake.agents.recipes import Recipe
 from darkwake.agents.sailing import sampling
-from darkwake.agents.synthetic_fleet import ILLICIT_H, Boats, Simulator, clear_of_coast, sail_boats
+from darkwake.agents.synthetic_fleet import ILLICIT_H, Boats, Simulator, clear_of_coast, fleet_batches, sail_boats
 from darkwake.agents.synthetic_motion import blur, locate
-from darkwake.envs import ROGUE_ROLES, ROLES, TripSettings
+from darkwake.agents.synthetic_reports import Feed, reports_of
+from darkwake.envs import ROGUE_ROLES, ROLES, Gear, TripSettings
 from darkwake.envs.sea import sea_of
 from darkwake.envs.trip_settings import PASSAGE
 from darkwake.envs.waters import waters_of
@@ -21,13 +22,15 @@ from darkwake.maps import Chart
 from darkwake.maps.geodesy import NM_PER_DEG, wrap_deg
 from darkwake.tracks.batch import TrackBatch
 from darkwake.tracks.coast import Coast
+from darkwake.tracks.reception import Reception
 from darkwake.tracks.reception_fit import usual_interval_h
 from darkwake.workflows.calibration import traits
 from darkwake.workflows.calibration.habits import Conduct, Gauge
 from darkwake.workflows.calibration.legs import fleet_top_kn, legs_of
 from darkwake.workflows.calibration.realism import apart
 from darkwake.workflows.calibration.reward import ROGUE, Gap, Reward, ascend, movement_gaps, span_gaps
-from darkwake.workflows.calibration.sample import Sample, track_of, with_rows
+from darkwake.workflows.calibration.sample import SPAN_DAYS, Sample, track_of, with_rows
+from darkwake.workflows.calibration.shapes import fit_shapes
 
 _CLOSEST_S = 240.0
 """Reports closer together than this add nothing to steps of twenty minutes."""
@@ -56,7 +59,10 @@ class Matcher:
 
     def __init__(self, sample: Sample, chart: Chart, recipe: Recipe, boats: int, random: np.random.Generator) -> None:
         self.chart, self.boats, self.random = clear_of_coast(chart), boats, random
-        self.noise_m = recipe.reception.of(recipe.transponder or "A").noise_m
+        self.reception, self.transponder, self.lawful = recipe.reception, recipe.transponder or "A", sample.lawful
+        self.noise_m = self.reception.of(self.transponder).noise_m
+        self.days = float(np.clip(sample.intervals.groupby("track")["hours"].sum().quantile(0.75) / 24, 1, 15))
+        """For how long a generated fleet is heard, to be like the real one."""
         self.spans, self.case_spans = _thinned(sample.lawful), _thinned(sample.cases)
         self.gauge = Gauge(chart, Coast(chart), usual_interval_h(sample.intervals.query("~moored")))
         top_kn = fleet_top_kn(legs_of(self.spans, recipe.trip.step_h, self.gauge.usual_h))
@@ -124,6 +130,14 @@ class Matcher:
         made = self.measure(heard, self.settings, about)
         return made.among(made.habits["illicit_h"] >= ILLICIT_H) if rogue else made
 
+    def generated(self, policy: Policy, settings: TripSettings, reception: Reception, count: int) -> TrackBatch:
+        """A lawful fleet as `generate` makes it, with each track's `gear`."""
+        jobs = fleet_batches(Simulator(Path(), self.chart, settings, policy), count, 0, self.days, 0.0, self.random)
+        boats = Boats.joined([job() for job in jobs])
+        feed = Feed(0, round(self.days * 86400), self.transponder, None, reception)
+        heard = reports_of(sea_of(self.chart), boats, feed, 0, self.random)
+        return replace(heard, tracks=heard.tracks.assign(gear=boats.about["gear"]))
+
     def _simulate_lawful(self, policy: Policy) -> Conduct:
         made = self.simulate(policy, self.boats, rogue=False)
         if made.habits["kind"].count() < 10:
@@ -144,6 +158,18 @@ class Matcher:
             settings = traits.fit_roles(settings, first.roles, cases, rogues, step, rogue=True)
             settings = replace(settings, caution_nm=traits.fit_caution(settings, first.caution_nm, cases, rogues, step))
         self.settings = replace(settings, gears=gears)
+
+    def fit_shapes(self, policy: Policy, rounds: int) -> None:
+        """Move the gears until a generated fleet's speeds and turns are spread as the real one's are."""
+        count = round(self.boats * len(self.settings.gears) * min(1.0, SPAN_DAYS / self.days))
+
+        def hear(gears: tuple[Gear, ...]) -> TrackBatch:
+            return self.generated(policy, replace(self.settings, gears=gears), self.reception, count)
+
+        names = self.real.habits["gear"] if self.named else None
+        gears = fit_shapes(self.settings.gears, self.lawful, names, hear, self.gauge.longest_h, rounds, self.random)
+        total = sum(gear.share for gear in gears)
+        self.settings = replace(self.settings, gears=tuple(replace(gear, share=gear.share / total) for gear in gears))
 
     def fit_reward(self, policy: Policy, step: float) -> None:
         """Move the logarithm of each weight by at most `step`."""

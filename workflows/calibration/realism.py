@@ -49,20 +49,30 @@ def turns(batch: TrackBatch, longest_h: float = FADE_H) -> pd.Series:
     return pd.Series(np.abs(wrap_deg(np.diff(bearing_deg(*ends)))), track[1:-1])[good[1:] & good[:-1]]
 
 
-def _evenly(values: pd.Series) -> Spread:
-    """Each track of the index weighs the same, if it has enough values."""
+def speeds(batch: TrackBatch) -> pd.Series:
+    """Reported speeds at sea, by track."""
+    sea = intervals(batch).query("~moored")
+    return pd.Series(batch.speed_kn[sea["row"]], sea["track"])
+
+
+def enough(values: pd.Series) -> pd.Series:
+    """The values of those tracks of the index that have enough."""
     values = values.dropna()
-    sizes = values.groupby(level=0).transform("size").to_numpy()
-    return Spread(values.to_numpy()[sizes >= _FEW], 1 / sizes[sizes >= _FEW])
+    return values[np.bincount(values.index)[values.index] >= _FEW]
+
+
+def _evenly(values: pd.Series) -> Spread:
+    """Each track of the index weighs the same."""
+    values = enough(values)
+    return Spread(values.to_numpy(), 1 / np.bincount(values.index)[values.index])
 
 
 def spreads_of(batch: TrackBatch, steps: pd.DataFrame | None = None, longest_h: float = FADE_H) -> dict[str, Spread]:
     """Each of `MEASURES`, at sea. Gaps are few, so they are pooled. `steps` are `intervals` to use for the batch's."""
-    own = intervals(batch).query("~moored")
-    steps = (own if steps is None else steps).query(f"~moored and hours <= {LONGEST_GAP_H}")
+    steps = (intervals(batch) if steps is None else steps).query(f"~moored and hours <= {LONGEST_GAP_H}")
     gaps = np.log10(steps["hours"][steps["hours"] >= OUTAGE_H].to_numpy())
     return {
-        "speed": _evenly(pd.Series(batch.speed_kn[own["row"]], own["track"])),
+        "speed": _evenly(speeds(batch)),
         "turning": _evenly(turns(batch, longest_h)),
         "interval": _evenly(np.log10(steps.set_index("track")["hours"] * 3600)),
         "gap length": Spread(gaps, np.ones(len(gaps))),

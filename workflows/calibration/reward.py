@@ -31,7 +31,7 @@ _PRIOR = {
     "silence": 1.0,
     "exposure": 1.0,
     "fuel": 0.25,
-    "turning": 0.1,
+    "turning": 0.5,
 }
 """How hard each weight is drawn back to its start. A boat that is paid too little for its work stops doing it."""
 
@@ -90,10 +90,14 @@ def span_gaps(real: Conduct, made: Conduct, terms: tuple[str, ...]) -> dict[str,
 def ascend(reward: Reward, first: Reward, gaps: dict[str, Gap], step: float) -> Reward:
     """Move the logarithm of each weight up the slope, by at most `step`, under a prior centred on the `first`."""
     weights, start = pd.Series(asdict(reward.weights)), pd.Series(asdict(first.weights))
+    # Helm that is too slight to show under a boat's yaw leaves no mark, so tracks bound its price only from above. A
+    # policy for a dear helm loses nothing where it is cheap, and the reverse loses much: so the prior is the dearest.
+    centre = start.copy()
+    centre["turning"] = max(start["turning"], _DEAREST["turning"] * weights["progress"])
     slopes = pd.Series(0.0, weights.index)
     for term in (term for term in gaps if start[term] > 0):
         pull = np.tanh((gaps[term].real - gaps[term].made) / (_SMALL_GAP[term] + gaps[term].error))
-        slopes[term] = pull - _PRIOR[term] * np.log(weights[term] / start[term])
+        slopes[term] = pull - _PRIOR[term] * np.log(weights[term] / centre[term])
     # Catch and progress keep their geometric mean. Raising both would be lowering the temperature, which for the two
     # actions that it governs takes away as many nats.
     scale = step * slopes[["catch", "progress"]].mean()

@@ -40,7 +40,9 @@ _MOST_ASIDE = 0.25
 _RUN_OF_SPANS = 6
 """A track's spans are drawn so many at a time, so that its long outages are seen whole."""
 _MOST_ROWS, _MOST_CASES = 4_000_000, 300
-_CUTS = ("feed_outage", "between_extracts", "left_area", "out_of_range")
+_CUTS = ("between_extracts", "left_area", "out_of_range")
+_HICCUP_H = 12.0
+"""Shorter outages of the whole feed are part of how it is heard. A longer one would outweigh all the vessels' own."""
 _Parts = Iterator[tuple[TrackBatch, np.ndarray]]
 
 
@@ -116,7 +118,9 @@ def _spans(
     spans, steps = _cut(batch, random), intervals(batch)
     span, count, causes = track_of(spans), len(spans.tracks), silences.set_index("before")["cause"]
     steps["moored"] |= steps["row"].isin(causes.index[causes == "in_port"])
-    steps = steps[~steps["row"].isin(causes.index[causes.isin(_CUTS)]) & (steps["hours"] <= LONGEST_H)]
+    cut = steps["row"].isin(causes.index[causes.isin(_CUTS)])
+    cut |= steps["row"].isin(causes.index[causes == "feed_outage"]) & (steps["hours"] > _HICCUP_H)
+    steps = steps[~cut & (steps["hours"] <= LONGEST_H)]
     sea_h = np.bincount(span[steps["row"]], steps["hours"] * (~steps["moored"] & (steps["hours"] <= SPARSEST_H)), count)
     scores = screen(batch, silences)
     best = scores.groupby(span[scores.index]).max().reindex(range(count))

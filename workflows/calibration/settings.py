@@ -22,10 +22,12 @@ class CalibrationSettings(Strict):
     """SAC's updates on the final reward, with its learning rate started again."""
     last_rounds: int = 6
     """Rounds that fit only the traits, with the final policy."""
+    shape_rounds: int = 6
+    """Rounds that then fit the traits to the whole distributions of speed and turning."""
     ranker: RankerSettings | None = None
     """How the ranker is fitted; as the starting model's was if None."""
 
     def __post_init__(self) -> None:
         self.require(min(self.rounds, self.round_updates, self.final_updates) >= 1, "rounds and updates are 1 or more")
-        self.require(min(self.first_rounds, self.last_rounds) >= 0, "first_rounds and last_rounds are 0 or more")
+        self.require(min(self.first_rounds, self.last_rounds, self.shape_rounds) >= 0, "other rounds are 0 or more")
         self.require(min(self.spans, self.boats) >= 50, "spans and boats are 50 or more")

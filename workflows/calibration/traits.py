@@ -59,8 +59,10 @@ TRAITS = {
     "drift_kn": Trait(lambda spans: spans["drift_kn"].mean(), 1.0, 0.1, 0.45),
     "endurance": Trait(trip_h, 0.8, 0.5, 1.6),
     "yaw": Trait(lambda spans: _odds(spans["unsteady_share"]), 1.2, 0.1, 1.6),
-    "abouts_per_h": Trait(lambda spans: _odds(spans["sharp_share"]), 1.2, 0.01, 0.8),
+    "abouts_per_h": Trait(lambda spans: _odds(spans["sharp_share"]), 1.2, 0.01, 1.5),
 }
+RANGES = {name: (trait.low, trait.high) for name, trait in TRAITS.items()}
+RANGES |= {"haul_h": (0.2, 6.0), "share": (_LEAST_SHARE / 10, np.inf)}
 _SPEEDS = ("pace", "speed_kn")
 _SLACK = 0.3
 """Before the weights are learned, a habit other than a speed may be off by so much of itself before its trait moves.
