@@ -74,7 +74,7 @@ def _opened(
     """The fleet, and for all its positions the values of the fishing column and of the labels, where given."""
     columns = [options.fishing_column, options.label]
     if not any(columns):
-        with open_tracks(tracks, read_options, cluster=cluster) as fleet:
+        with open_tracks(tracks, read_options, cluster=cluster, split=True) as fleet:
             yield fleet, []
         return
     with open_labelled(tracks, [name for name in columns if name], read_options) as labelled:

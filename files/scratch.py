@@ -1,5 +1,6 @@
 """Arrays put aside while a job runs, so that its memory stays flat."""
 
+import os
 import shutil
 import tempfile
 import threading
@@ -14,7 +15,7 @@ import numpy as np
 
 from darkwake.files.errors import InputError
 
-_IN_MEMORY_BYTES = 64 << 20
+_IN_MEMORY_BYTES = 128 << 20
 
 
 @dataclass(frozen=True)
@@ -55,31 +56,39 @@ class LocalScratch:
     """In memory while the arrays are few, then in a file that has no name and can't be left behind."""
 
     def __init__(self) -> None:
-        self._file = tempfile.SpooledTemporaryFile()  # noqa: SIM115
+        self._held: dict[str, tuple[int, np.ndarray]] = {}
+        self._file: IO[bytes] | None = None
         self._lock = threading.Lock()
         self._size = 0
 
     def put(self, array: np.ndarray) -> Stored:
-        """Put an array aside."""
+        """Put an array aside. The caller must not change it afterwards."""
         with self._lock, using_scratch(tempfile.gettempdir()):
-            stored = Stored("", self._size, array.dtype, len(array))
+            stored = Stored(str(len(self._held)), self._size, array.dtype, len(array))
+            self._held[stored.file] = self._size, np.ascontiguousarray(array).view(np.uint8)
             self._size += array.nbytes
             if self._size > _IN_MEMORY_BYTES:
-                self._file.rollover()
-            self._file.seek(stored.offset)
-            self._file.write(np.ascontiguousarray(array).view(np.uint8).data)
-            self._file.flush()
+                self._file = self._file or tempfile.TemporaryFile()  # noqa: SIM115
+                self._file.seek(0, os.SEEK_END)
+                self._file.writelines(content.data for _, content in self._held.values())
+                self._file.flush()
+                self._held.clear()
         return stored
 
     def get(self, stored: Stored) -> np.ndarray:
         """A copy of an array."""
         with self._lock, using_scratch(tempfile.gettempdir()):
-            return _read(self._file, stored)
+            if self._file is not None:
+                return _read(self._file, stored)
+            offset, content = self._held[stored.file]
+        return content[stored.offset - offset :][: stored.count * stored.dtype.itemsize].copy().view(stored.dtype)
 
     def close(self) -> None:
         """Give the space back."""
-        with suppress(OSError):  # On a full disk, it fails again to write what `put` could not.
-            self._file.close()
+        self._held.clear()
+        if self._file is not None:
+            with suppress(OSError):  # On a full disk, it fails again to write what `put` could not.
+                self._file.close()
 
 
 @dataclass(frozen=True)

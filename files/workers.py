@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from darkwake.files.errors import InputError
 from darkwake.files.scratch import LocalScratch, Scratch
@@ -25,6 +25,11 @@ def in_threads(jobs: Jobs[Result], threads: int = THREADS) -> Iterator[Result]:
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()
+
+
+def side_by_side(*jobs: Callable[[], Any]) -> tuple[Any, ...]:
+    """The results of a few jobs of any kinds."""
+    return tuple(in_threads(jobs))
 
 
 class Workers:

@@ -84,16 +84,32 @@ class TrackBatch:
         starts, heard_starts = np.searchsorted(rows, self.starts), np.searchsorted(heard, self.heard_starts)
         return self._with_rows(rows, starts=starts, heard_starts=heard_starts, heard_s=self.heard_s[heard])
 
-    def to_frame(self) -> pd.DataFrame:
-        """One row a position: the track columns, `segment` and `receiver` where known, and the columns of `tracks`."""
-        about = self.tracks.take(np.repeat(np.arange(len(self.tracks)), np.diff(self.starts))).reset_index(drop=True)
+    def to_frame(self, *, categorical: bool = False) -> pd.DataFrame:
+        """One row a position: the track columns, `segment` and `receiver` where known, and the columns of `tracks`.
+
+        With `categorical` text is so, which is quicker to make and to write.
+        """
+        counts = np.diff(self.starts)
+
+        def repeated(values: pd.Series) -> Any:
+            if values.dtype != "str":
+                return values.array.repeat(counts)
+            codes, texts = pd.factorize(values)
+            return of_codes(codes.astype(np.int32).repeat(counts), texts)
+
+        def of_codes(codes: np.ndarray, texts: pd.Index) -> Any:
+            if categorical:
+                return pd.Categorical.from_codes(codes, texts, validate=False)
+            return texts.array.take(codes, allow_fill=True)
+
+        about = {str(name): repeated(values) for name, values in self.tracks.items()}
         columns = {"vessel_id": about.pop("vessel_id"), "timestamp": to_timestamps(self.time_s)}
         columns |= {name: getattr(self, name) for name in ("lon", "lat", "speed_kn", "course_deg")}
         if self.segment is not None:
             columns["segment"] = self.segment
-        columns |= dict(about.items())
+        columns |= about
         if self.receiver is not None:
-            columns["receiver"] = pd.array(RECEIVERS, "str").take(self.receiver)
+            columns["receiver"] = of_codes(self.receiver, pd.Index(RECEIVERS, dtype="str"))
         return pd.DataFrame(columns)
 
     @classmethod

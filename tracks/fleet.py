@@ -26,6 +26,7 @@ from darkwake.tracks.spreading import SpreadReader
 from darkwake.tracks.writing import track_writer
 
 BATCH_ROWS = 1_000_000
+_FEWEST_BATCHES, _SMALL_BATCH_ROWS = 8, 200_000
 REASONS = {
     "kept": "positions in the clean tracks",
     "repeat": "another position of the same hull at the same time",
@@ -165,6 +166,7 @@ def open_tracks(
     *,
     cluster: str | None = None,
     batch_rows: int | None = None,
+    split: bool = False,
     extra: Sequence[str] = (),
     on_rows: Callable[[Rows], None] = lambda rows: None,
 ) -> Iterator[Fleet]:
@@ -174,6 +176,8 @@ def open_tracks(
     flat: what doesn't fit goes to the system's folder for temporary files.
 
     `cluster` is the address of a Dask scheduler, whose workers then do the work.
+
+    `split` gives a fleet of a few million rows smaller batches, so that `map` keeps every core at work.
 
     `on_rows` sees the rows as they are read, with their cells in the `extra` columns: `open_labelled` is built on it.
     Both are for one machine.
@@ -193,6 +197,8 @@ def open_tracks(
                 else:
                     found = Reader(options, report, take, extra).read(sources)
             messages, done = sorter.sorted(), []
+            if split:
+                batch_rows = min(batch_rows, max(messages.counts.sum() // _FEWEST_BATCHES + 1, _SMALL_BATCH_ROWS))
             jobs = [
                 partial(_clean_batch, messages, each, cleaned, len(found.tables))
                 for each in messages.ranges(batch_rows)
@@ -221,7 +227,10 @@ def clean_tracks(
     overwrite: bool = False,
 ) -> Fleet:
     """Write the clean tracks in the format of `out`'s extension, and return the closed fleet for its account."""
-    with track_writer(out, overwrite=overwrite) as writer, open_tracks(sources, options, cluster=cluster) as fleet:
+    with (
+        track_writer(out, overwrite=overwrite) as writer,
+        open_tracks(sources, options, cluster=cluster, split=True) as fleet,
+    ):
         for piece in fleet.map(writer.encoder.encode_batch, "Writing tracks"):
             writer.append(piece)
     return fleet

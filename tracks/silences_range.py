@@ -80,10 +80,12 @@ class Rim:
 
     def doubts(self, ends: Ends, coast: Coast) -> np.ndarray:
         """Whether each vessel is entering the zone where nobody is heard inside, so the void proves nothing."""
-        apart_nm = self.in_zone.query(
-            on_sphere(ends.lon, ends.lat), _WITNESS_FIXES, distance_upper_bound=_BANDS_NM[-1]
-        )[0]
-        return ends.entering(coast.chart) & np.isinf(apart_nm[:, -1])
+        doubted = ends.entering(coast.chart)
+        places = on_sphere(ends.lon[doubted], ends.lat[doubted])
+        doubted[doubted] = np.isinf(
+            self.in_zone.query(places, [_WITNESS_FIXES], distance_upper_bound=_BANDS_NM[-1])[0][:, 0]
+        )
+        return doubted
 
 
 def find_rim(

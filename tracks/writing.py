@@ -3,7 +3,7 @@
 import gzip
 import json
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -26,6 +26,7 @@ FORMAT_VERSION = "1"
 HEARD_STEP_S = 600
 """A cleaned file keeps enough of the times without a position for every longer silence to stay exact."""
 _TEXT_ROWS, _PIECE_ROWS = 100_000, 1_000_000
+_CODED = pa.dictionary(pa.int32(), pa.string())
 _NOT_AVAILABLE = {"lon": 181.0, "lat": 91.0, "speed_kn": 102.3, "course_deg": 360.0}
 
 
@@ -161,6 +162,8 @@ class Piece(NamedTuple):
 
     columns: list[str]
     content: pa.Table | list[bytes]
+    coded: bool = False
+    """Its text is categorical only to save time, and must read back as text."""
 
 
 @dataclass(frozen=True)
@@ -186,22 +189,32 @@ class Encoder:
     def encode(self, frame: pd.DataFrame) -> Piece:
         """Rows in the track columns and any others."""
         if (form := _FORMATS[self.suffix]) is None:
-            return Piece(list(frame.columns), pa.Table.from_pandas(frame, preserve_index=False))
+            return Piece(list(frame.columns), pa.Table.from_pandas(frame, preserve_index=False, nthreads=1))
         parts = (frame.iloc[start : start + _TEXT_ROWS] for start in range(0, len(frame), _TEXT_ROWS))
         return Piece(list(frame.columns), [self.packed(form.rows(part)) for part in parts])
 
+    def encode_positions(self, batch: TrackBatch, after_motion: Mapping[str, Any] = {}, **last: Any) -> Piece:
+        """A batch's positions, with other columns after the track columns and at the end."""
+        frame = batch.to_frame(categorical=(coded := _FORMATS[self.suffix] is None)).assign(**last)
+        for place, (name, values) in enumerate(after_motion.items(), len(TRACK_COLUMNS)):
+            frame.insert(place, name, values)
+        return self.encode(frame)._replace(coded=coded)
+
     def encode_batch(self, batch: TrackBatch) -> Piece:
         """Clean tracks, with the times at which they were heard, so that reading them back makes no gap."""
-        frame = batch.to_frame()
         heard_s, rows = _heard_rows(batch)
         if _FORMATS[self.suffix] is _NMEA:
+            frame = batch.to_frame()
             heard = frame.iloc[rows].assign(
                 timestamp=to_timestamps(heard_s), **dict.fromkeys(TRACK_COLUMNS[2:], np.nan)
             )
             return self.encode(pd.concat([frame, heard]).sort_values(["vessel_id", "timestamp"]))
         offsets = pa.array(np.round(heard_s - batch.time_s[rows], 6)).cast(pa.string())
-        lists = pa.LargeListArray.from_arrays(starts_of(np.bincount(rows, minlength=len(frame))), offsets)
-        return self.encode(frame.assign(heard_offsets_s=pc.binary_join(lists, " ").to_pandas()))
+        having, counts = np.unique(rows, return_counts=True)
+        texts = pc.binary_join(pa.LargeListArray.from_arrays(starts_of(np.append(0, counts)), offsets), " ")
+        which = np.zeros(len(batch.time_s), np.int64)
+        which[having] = 1 + np.arange(len(having))
+        return self.encode_positions(batch, heard_offsets_s=pd.Categorical(texts.to_pandas()).take(which))
 
 
 class TrackWriter:
@@ -227,7 +240,7 @@ class TrackWriter:
         """Append what `encoder` made."""
         first, self.columns = self.columns is None, self.columns or piece.columns
         if self._form is None:
-            self._append_table(piece.content)
+            self._append_table(piece.content, piece.coded)
             return
         if first:
             self._stream.write(self.encoder.packed(self._form.head(piece.columns)))
@@ -235,11 +248,23 @@ class TrackWriter:
             self._stream.writelines([self._between, part])
             self._between = self.encoder.packed(self._form.between)
 
-    def _append_table(self, table: pa.Table) -> None:
-        table = table.replace_schema_metadata({"darkwake.tracks": FORMAT_VERSION})
+    def _append_table(self, table: pa.Table, coded: bool) -> None:
+        about = {"darkwake.tracks": FORMAT_VERSION}
         if self._parquet is None:
             repeating = [column.name for column in table.schema if column.name not in TRACK_COLUMNS[1:]]
-            self._parquet = pq.ParquetWriter(self._stream, table.schema, use_dictionary=repeating)
+            # A later piece may have more categories than this one's type of code can number.
+            columns = [
+                each.with_type(_CODED) if coded and pa.types.is_dictionary(each.type) else each for each in table.schema
+            ]
+            self._parquet = pq.ParquetWriter(
+                self._stream,
+                pa.schema(columns, about),
+                use_dictionary=repeating,
+                store_schema=not coded,
+                write_batch_size=16384,
+            )
+            if coded:
+                self._parquet.add_key_value_metadata(about)
         self._parquet.write_table(table.cast(self._parquet.schema))
 
     def close(self) -> None:

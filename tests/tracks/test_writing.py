@@ -7,6 +7,7 @@ import re
 import numpy as np
 import pandas as pd
 import pyais
+import pyarrow.parquet as pq
 import pytest
 
 from darkwake.files import InputError
@@ -115,3 +116,15 @@ def test_a_batch_is_cut_by_track_and_by_time(frame):
     assert (window.starts.tolist(), window.heard_starts.tolist()) == ([0, 1, 3], [0, 1, 1])
     assert (window.time_s - start_s).tolist() == [1200, 600, 1200]
     assert batch.select([]).to_frame().empty
+
+
+def test_parquet_has_plain_text_and_its_version_however_many_vessels_a_later_batch_has(tmp_path):
+    ids = ["0", *(f"{number:04}" for number in range(1, 300))]
+    rows = pd.DataFrame({"vessel_id": ids, "timestamp": pd.Timestamp("2024-01-01", tz="UTC"), "lon": 1.0, "lat": 2.0})
+    batches = [TrackBatch.from_frame(part.assign(name="Ô")) for part in (rows[:1], rows[1:])]
+    with track_writer(tmp_path / "t.parquet") as writer:
+        for batch in batches:
+            writer.write_batch(batch)
+    expected = pd.concat([batch.to_frame() for batch in batches], ignore_index=True).assign(heard_offsets_s="")
+    pd.testing.assert_frame_equal(pd.read_parquet(tmp_path / "t.parquet"), expected)
+    assert pq.read_schema(tmp_path / "t.parquet").metadata == {b"darkwake.tracks": b"1"}

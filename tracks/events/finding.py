@@ -74,7 +74,7 @@ def find_events(
         raise InputError(f"Can't tell which format to write from the name {out}. End it in {', '.join(_SUFFIXES)}.")
     with (
         nullcontext() if out is None else new_file(out, overwrite=overwrite) as scratch,
-        open_tracks(sources, options or ReadOptions(), cluster=cluster) as fleet,
+        open_tracks(sources, options or ReadOptions(), cluster=cluster, split=True) as fleet,
     ):
         events = _events(fleet.map, fleet.workers, Coast(chart or load_chart(), ports), coverage, rules, kinds)
         if scratch is not None:

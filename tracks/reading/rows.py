@@ -95,7 +95,7 @@ def time_cells(cells: dict[str, pa.Array]) -> pa.Array:
 
 def _has(values: pa.DictionaryArray, test: pa.Array) -> np.ndarray:
     """For each row, whether its entry in the dictionary passed `test`."""
-    return test.fill_null(False).to_numpy(zero_copy_only=False)[values.indices.to_numpy()]
+    return test.fill_null(False).to_numpy(zero_copy_only=False).take(values.indices.to_numpy())
 
 
 def _constant(value: str, count: int) -> pa.DictionaryArray:
