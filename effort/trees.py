@@ -5,6 +5,8 @@ from typing import Any
 import lightgbm
 import numpy as np
 
+from darkwake.detectors.trees import Boosted
+
 # Fits run side by side in threads, which is quicker than sharing the cores within each.
 _ALWAYS = {"num_threads": 1, "verbose": -1, "force_col_wise": True}
 
@@ -25,14 +27,15 @@ class Trees:
         leaf = int(np.clip(len(y) // 12, 2, settings.get("min_data_in_leaf", 20)))
         settings |= _ALWAYS | {"min_data_in_leaf": leaf}
         table = lightgbm.Dataset(x, y, weight=weight, init_score=offset, params=settings)
-        self._booster = lightgbm.train(settings, table, rounds)
+        booster = lightgbm.train(settings, table, rounds, keep_training_booster=True)  # Or it is written and read back.
+        self._boosted, self._gains = Boosted.read(booster.model_to_string()), booster.feature_importance("gain")
 
     def predict(self, x: np.ndarray) -> np.ndarray:
-        return np.asarray(self._booster.predict(x, num_threads=1))
+        return self._boosted.predict(x)
 
     def gains(self) -> np.ndarray:
         """How much each column's splits improved the fit."""
-        return self._booster.feature_importance("gain")
+        return self._gains
 
 
 def explained(truth: np.ndarray, predicted: np.ndarray) -> np.ndarray:

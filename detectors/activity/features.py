@@ -9,19 +9,19 @@ import numpy as np
 
 from darkwake.detectors.activity.fixes import Fixes
 from darkwake.detectors.activity.memory import (
-    CONTEXT_FEATURES,
     PAST_FEATURES,
+    ROOM,
     SPANS_H,
     STRIDE_FEATURES,
+    TILE,
     WINDOW_FEATURES,
-    Memory,
+    blank_memory,
     describe_context,
     describe_past,
-    sweep,
+    remember_later,
 )
 
-BLOCK_ROWS = 480
-"""A block's memories and features stay in the processor's cache. At a power of two they would crowd into part of it."""
+BLOCK_ROWS = 4 * TILE
 _DWELL = 1 + STRIDE_FEATURES.index("dwell_h")
 
 
@@ -39,43 +39,21 @@ def dwell_h(features: np.ndarray) -> np.ndarray:
     return features[_DWELL] + features[PAST_FEATURES - 1 + _DWELL]
 
 
-def _follow(
-    fixes: Fixes, start: int, end: int, wanted: np.ndarray, memory: Memory, out: Memory, stride_h: float, *, back: bool
-) -> None:
-    """Take one memory through rows `start:end`, and copy it to `out` at the `wanted` ones."""
-    slots = np.full(end - start, -1)
-    slots[wanted - start] = np.arange(len(wanted))
-    rows = np.arange(start, end)
-    if back:
-        rows, slots = rows[::-1].copy(), slots[::-1].copy()
-    sweep(fixes, rows, np.zeros(len(rows), np.int64), memory, slots, out, stride_h)
-
-
-def _blocks(rows: np.ndarray) -> list[np.ndarray]:
-    return [rows[start : start + BLOCK_ROWS] for start in range(0, len(rows), BLOCK_ROWS)]
-
-
 def past_features(fixes: Fixes, rows: np.ndarray, stride_h: float) -> Iterator[np.ndarray]:
     """For these rows, which are in order, what a memory of the past alone holds."""
-    memory, past, start = Memory.blank(1), Memory.blank(BLOCK_ROWS), 0
-    for block in _blocks(rows):
-        _follow(fixes, start, block[-1] + 1, block, memory, past, stride_h, back=False)
-        start, features = block[-1] + 1, np.empty((PAST_FEATURES, len(block)), np.float32)
-        describe_past(past, np.arange(len(block)), features)
-        yield features
+    memory, room = blank_memory(1), np.empty(1, ROOM)
+    firsts, owners = np.append(0, rows + 1), np.zeros(BLOCK_ROWS, np.int64)
+    for start in range(0, len(rows), BLOCK_ROWS):
+        yield describe_past(fixes, firsts[start:], rows[start : start + BLOCK_ROWS], owners, memory, stride_h, room)
 
 
 def context_features(fixes: Fixes, rows: np.ndarray, stride_h: float) -> Iterator[np.ndarray]:
     """For these rows, which are in order, what lies on both sides. `fixes` must have every speed."""
-    blocks = _blocks(rows)
-    # A first pass from the end leaves each block the memory of all that follows it.
-    ends, count = np.array([block[-1] + 1 for block in blocks], np.int64), len(fixes.track)
-    later = Memory.blank(len(blocks))
-    _follow(fixes, 0, count, ends[ends < count], Memory.blank(1), later, stride_h, back=True)
-    memory, past, future, start = Memory.blank(1), Memory.blank(BLOCK_ROWS), Memory.blank(BLOCK_ROWS), 0
-    for number, (block, end) in enumerate(zip(blocks, ends, strict=True)):
-        _follow(fixes, start, end, block, memory, past, stride_h, back=False)
-        _follow(fixes, block[0], end, block, later.part(number, number + 1), future, stride_h, back=True)
-        start, features = end, np.empty((CONTEXT_FEATURES, len(block)), np.float32)
-        describe_context(past, future, features)
-        yield features
+    # A first pass from the end leaves each tile the memory of all that follows it.
+    ends = np.append(rows[TILE - 1 : -1 : TILE], rows[-1:]) + 1
+    memory, later, room, heard = blank_memory(1), blank_memory(len(ends)), np.empty(1, ROOM), 0
+    remember_later(fixes, ends, later, stride_h)
+    for start in range(0, len(rows), BLOCK_ROWS):
+        block = rows[start : start + BLOCK_ROWS]
+        yield describe_context(fixes, heard, block, memory, later[start // TILE :], stride_h, room)
+        heard = block[-1] + 1

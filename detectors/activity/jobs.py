@@ -25,7 +25,7 @@ from darkwake.tracks.fleet import Fleet, open_tracks
 from darkwake.tracks.labelled import Labelled, read_labelled
 from darkwake.tracks.reading.options import ReadOptions
 from darkwake.tracks.reading.reader import Sources
-from darkwake.tracks.writing import TRACK_COLUMNS, Encoder, Piece, track_writer
+from darkwake.tracks.writing import Encoder, Piece, track_writer
 
 METHODS = ("context", "paper")
 FOLDS = 5
@@ -136,9 +136,7 @@ def train_activity(
 
 def _judge(model: ActivityModel, encoder: Encoder, causal: bool, batch: TrackBatch) -> tuple[Piece, int]:
     p_fishing = (model.predict_causal(batch) if causal else model.predict(batch)).round(4)
-    frame = batch.to_frame()
-    frame.insert(len(TRACK_COLUMNS), "p_fishing", p_fishing)
-    return encoder.encode(frame), int((p_fishing > 0.5).sum())
+    return encoder.encode_positions(batch, {"p_fishing": p_fishing}), int((p_fishing > 0.5).sum())
 
 
 def predict_activity(
@@ -155,7 +153,10 @@ def predict_activity(
     if Encoder.of(out).suffix in (".nmea", ".nm4"):
         raise InputError(f"{out}: NMEA has no place for p_fishing. Write .csv, .parquet or .geojson.")
     detector, fishing = model if isinstance(model, ActivityModel) else load_activity(model), 0
-    with track_writer(out, overwrite=overwrite) as writer, open_tracks(sources, options, cluster=cluster) as fleet:
+    with (
+        track_writer(out, overwrite=overwrite) as writer,
+        open_tracks(sources, options, cluster=cluster, split=True) as fleet,
+    ):
         for piece, count in fleet.map(partial(_judge, detector, writer.encoder, causal), "Detecting fishing"):
             writer.append(piece)
             fishing += count

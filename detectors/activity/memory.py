@@ -5,7 +5,8 @@ runs forwards for the past, backwards for the future, and one fix at a time for 
 file because Numba's cache misses a change to a callee in another.
 """
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any
 
 import numba
 import numpy as np
@@ -21,13 +22,13 @@ _LONGEST_SHARE_H = 1.0  # A fix after a silence stands for no more than this.
 
 _BOAT = "track time_s lon lat speed_kn dwell_h dwell_east dwell_north"
 _BOAT += " open_h open_east open_north stride_h stride_east stride_north stride_kn made_good_kn turn surge_kn"
-BOAT = np.dtype([(name, "f8") for name in _BOAT.split()])
 """The last fix; the time and offset since the boat came to this spot; the stride under way, which is `open`; and the
 last whole stride. A stride is a run of legs long enough for the error of a fix not to pass for a turn."""
-_WINDOW = "weight speed speed2 still slow towing fast made_good turn surge"
-_WINDOW += " age age2 east north east2 north2 east_north age_east age_north"
-WINDOW = np.dtype([(name, "f8") for name in _WINDOW.split()])
-"""Weighted sums over one span. Ages, in hours, and offsets, in miles, are measured from the last fix."""
+_SUMS = (
+    *("weight", "speed", "speed2", "still", "slow", "towing", "fast", "made_good", "turns", "surge"),
+    *("age", "age2", "east", "north", "east2", "north2", "east_north", "age_east", "age_north"),
+)
+"""Weighted sums over each span. Ages, in hours, and offsets, in miles, are measured from the last fix."""
 
 STRIDE_FEATURES = ("made_good_kn", "turn", "surge_kn", "stride_h", "dwell_h")
 WINDOW_FEATURES = (
@@ -41,25 +42,42 @@ PAST_FEATURES = 1 + _SIDE
 CONTEXT_FEATURES = 1 + 2 * _SIDE + _SPANS * _EACH
 """The speed; the lesser of the two sides, feature by feature; the greater; and the windows of both sides as one."""
 
+TILE = 120
+"""Rows whose moments stay in the processor's cache. At a power of two they would crowd into part of it."""
+_LANES = 8
+"""The spans, and room to spare."""
+
+
+def _record(names: Sequence[str], kind: str, shape: tuple[int, ...], others: list[Any]) -> np.dtype:
+    """A field of this shape for each name, all of them again as one `table`, and then the other fields.
+
+    The compiler works on four or eight numbers at once, but only where they lie side by side and it knows each offset.
+    """
+    fields: Any = dict(np.dtype([*((name, kind, shape) for name in names), *others]).fields or {})
+    return np.dtype(fields | {"table": (np.dtype((kind, (len(names), *shape))), 0)})
+
+
+_MEMORY = _record(
+    _SUMS, "f8", (_LANES,), [("kept", "f8", _LANES), ("share", "f8", _LANES), *((n, "f8") for n in _BOAT.split())]
+)
+_MOMENTS = _record(_SUMS, "f8", (_SPANS, TILE), [("speed_kn", "f8", TILE), ("stride", "f4", (_STRIDE, TILE))])
+"""What a memory held at each of some fixes."""
+_WINDOWS = _record(WINDOW_FEATURES, "f4", (TILE,), [])
+ROOM = np.dtype(
+    [("past", _MOMENTS), ("future", _MOMENTS), ("before", _WINDOWS), ("after", _WINDOWS), ("both", _WINDOWS)]
+)
+"""For a kernel to work in. Its caller holds an array of one: Numba would free one whose records are in use."""
+
 _kernel = numba.njit(cache=True, nogil=True, error_model="numpy")
+_part = numba.njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)  # type: ignore[call-overload]
 _step = numba.njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True)  # type: ignore[call-overload]
 
 
-class Memory(NamedTuple):
-    """A row for each boat, or for each of some moments."""
-
-    boats: np.ndarray
-    windows: np.ndarray
-
-    @classmethod
-    def blank(cls, count: int) -> "Memory":
-        """Of boats that have not been heard."""
-        memory = cls(np.zeros(count, BOAT), np.zeros((count, _SPANS), WINDOW))
-        memory.boats["time_s"] = np.nan
-        return memory
-
-    def part(self, start: int, end: int) -> "Memory":
-        return Memory(self.boats[start:end], self.windows[start:end])
+def blank_memory(count: int) -> np.ndarray:
+    """Of boats that have not been heard."""
+    memory = np.zeros(count, _MEMORY)
+    memory["time_s"] = np.nan
+    return memory
 
 
 @_step
@@ -97,152 +115,210 @@ def _sail(boat: np.record, hours: float, east: float, north: float, stride_h: fl
 
 
 @_step
-def _shift(sums: np.record, kept: float, hours: float, east: float, north: float) -> None:
+def _shift(boat: np.record, span: int, hours: float, east: float, north: float) -> None:
     """Fade the moments of age and place, and measure them from a fix this much further on."""
-    age, to_east, to_north = (
-        sums.age + hours * sums.weight,
-        sums.east - east * sums.weight,
-        sums.north - north * sums.weight,
-    )
-    sums.age2 = kept * (sums.age2 + hours * (sums.age + age))
-    sums.east2 = kept * (sums.east2 - east * (sums.east + to_east))
-    sums.north2 = kept * (sums.north2 - north * (sums.north + to_north))
-    sums.east_north = kept * (sums.east_north - east * sums.north - north * to_east)
-    sums.age_east = kept * (sums.age_east + hours * sums.east - east * age)
-    sums.age_north = kept * (sums.age_north + hours * sums.north - north * age)
-    sums.age, sums.east, sums.north = kept * age, kept * to_east, kept * to_north
+    kept, weight = boat.kept[span], boat.weight[span]
+    was_age, was_east, was_north = boat.age[span], boat.east[span], boat.north[span]
+    age, to_east, to_north = was_age + hours * weight, was_east - east * weight, was_north - north * weight
+    boat.age2[span] = kept * (boat.age2[span] + hours * (was_age + age))
+    boat.east2[span] = kept * (boat.east2[span] - east * (was_east + to_east))
+    boat.north2[span] = kept * (boat.north2[span] - north * (was_north + to_north))
+    boat.east_north[span] = kept * (boat.east_north[span] - east * was_north - north * to_east)
+    boat.age_east[span] = kept * (boat.age_east[span] + hours * was_east - east * age)
+    boat.age_north[span] = kept * (boat.age_north[span] + hours * was_north - north * age)
+    boat.age[span], boat.east[span], boat.north[span] = kept * age, kept * to_east, kept * to_north
 
 
 @_step
-def _add(sums: np.record, kept: float, weight: float, boat: np.record) -> None:
-    speed = boat.speed_kn
+def _add(boat: np.record, span: int, speed: float, made_good: float, turn: float, surge: float) -> None:
+    kept, weight = boat.kept[span], boat.share[span]
     moving, over_slow, over_towing = _ramp(speed, 0.1, 0.4), _ramp(speed, 1.5, 3.0), _ramp(speed, 4.5, 6.0)
-    sums.weight = kept * sums.weight + weight
-    sums.speed = kept * sums.speed + weight * speed
-    sums.speed2 = kept * sums.speed2 + weight * speed**2
-    sums.still = kept * sums.still + weight * (1 - moving)
-    sums.slow = kept * sums.slow + weight * (moving - over_slow)
-    sums.towing = kept * sums.towing + weight * (over_slow - over_towing)
-    sums.fast = kept * sums.fast + weight * _ramp(speed, 7.0, 9.0)
-    sums.made_good = kept * sums.made_good + weight * boat.made_good_kn
-    sums.turn = kept * sums.turn + weight * boat.turn
-    sums.surge = kept * sums.surge + weight * boat.surge_kn
+    boat.weight[span] = kept * boat.weight[span] + weight
+    boat.speed[span] = kept * boat.speed[span] + weight * speed
+    boat.speed2[span] = kept * boat.speed2[span] + weight * speed**2
+    boat.still[span] = kept * boat.still[span] + weight * (1 - moving)
+    boat.slow[span] = kept * boat.slow[span] + weight * (moving - over_slow)
+    boat.towing[span] = kept * boat.towing[span] + weight * (over_slow - over_towing)
+    boat.fast[span] = kept * boat.fast[span] + weight * _ramp(speed, 7.0, 9.0)
+    boat.made_good[span] = kept * boat.made_good[span] + weight * made_good
+    boat.turns[span] = kept * boat.turns[span] + weight * turn
+    boat.surge[span] = kept * boat.surge[span] + weight * surge
 
 
-@_kernel
-def sweep(
-    fixes: Fixes,
-    rows: np.ndarray,
-    owners: np.ndarray,
-    memory: Memory,
-    slots: np.ndarray,
-    moments: Memory,
-    stride_h: float,
-) -> None:
-    """Tell the fixes in `rows`, in turn, each to its owner's memory. Copy that to its slot in `moments`, unless -1."""
-    windows, kept_windows = memory.windows, moments.windows
-    for place in range(len(rows)):
-        row, owner, slot = rows[place], owners[place], slots[place]
-        boat, speed_kn = memory.boats[owner], fixes.speed_kn[row]
-        hours, lon, lat = abs(fixes.time_s[row] - boat.time_s) / 3600, fixes.lon[row], fixes.lat[row]
-        if hours <= BREAK_H and boat.track == fixes.track[row]:
-            east = wrap_deg(lon - boat.lon) * NM_PER_DEG * np.cos(np.radians((lat + boat.lat) / 2))
-            north, kept = (lat - boat.lat) * NM_PER_DEG, np.exp(-hours / SPANS_H[-1])
-            if np.isnan(speed_kn):
-                speed_kn = np.sqrt(east**2 + north**2) / hours if hours > 0 else boat.speed_kn
-            boat.speed_kn = min(speed_kn, TOP_KN)
-            _sail(boat, hours, east, north, stride_h)
-        else:
-            hours, east, north, kept = BREAK_H, 0.0, 0.0, 0.0
-            boat.speed_kn = 0.0 if np.isnan(speed_kn) else min(speed_kn, TOP_KN)
-            _begin(boat)
-        boat.track, boat.time_s, boat.lon, boat.lat = fixes.track[row], fixes.time_s[row], lon, lat
-        share = min(hours, _LONGEST_SHARE_H) / SPANS_H[-1]
-        for span in range(_SPANS - 1, -1, -1):
-            sums = windows[owner, span]
-            _shift(sums, kept, hours, east, north)
-            _add(sums, kept, min(share, 1.0), boat)
-            if slot >= 0:
-                kept_windows[slot, span] = sums
-            share, kept = 4 * share, kept**4 if kept > 1e-8 else 0.0
-        if slot >= 0:
-            moments.boats[slot] = boat
+@_part
+def _fade_and_add(boat: np.record, lanes: int, hours: float, east: float, north: float) -> None:
+    """`lanes` is an argument because a loop of known length would be unrolled, and take one span at a time."""
+    speed_kn, made_good_kn, turn, surge_kn = boat.speed_kn, boat.made_good_kn, boat.turn, boat.surge_kn
+    for span in range(lanes):
+        _shift(boat, span, hours, east, north)
+        _add(boat, span, speed_kn, made_good_kn, turn, surge_kn)
+
+
+@_part
+def _hear(boat: np.record, track: int, time_s: float, lon: float, lat: float, speed_kn: float, stride_h: float) -> None:
+    hours = abs(time_s - boat.time_s) / 3600
+    if hours <= BREAK_H and boat.track == track:
+        east = wrap_deg(lon - boat.lon) * NM_PER_DEG * np.cos(np.radians((lat + boat.lat) / 2))
+        north, kept = (lat - boat.lat) * NM_PER_DEG, np.exp(-hours / SPANS_H[-1])
+        if np.isnan(speed_kn):
+            speed_kn = np.sqrt(east**2 + north**2) / hours if hours > 0 else boat.speed_kn
+        boat.speed_kn = min(speed_kn, TOP_KN)
+        _sail(boat, hours, east, north, stride_h)
+    else:
+        hours, east, north, kept = BREAK_H, 0.0, 0.0, 0.0
+        boat.speed_kn = 0.0 if np.isnan(speed_kn) else min(speed_kn, TOP_KN)
+        _begin(boat)
+    boat.track, boat.time_s, boat.lon, boat.lat = track, time_s, lon, lat
+    share = min(hours, _LONGEST_SHARE_H) / SPANS_H[-1]
+    for span in range(_SPANS - 1, -1, -1):
+        boat.kept[span], boat.share[span] = kept, min(share, 1.0)
+        share, kept = 4 * share, kept**4 if kept > 1e-8 else 0.0
+    _fade_and_add(boat, np.int64(_LANES), hours, east, north)
 
 
 @_step
-def _window(one: np.record, other: np.record, with_other: float, speed_kn: float) -> tuple[float, ...]:
-    """The `WINDOW_FEATURES` of one side's sums or, if `with_other` is 1, of both. The other's ages are reversed."""
-    weight = one.weight + with_other * other.weight
+def _follow(boat: np.record, fixes: Fixes, start: int, stop: int, step: int, stride_h: float) -> None:
+    for row in range(start, stop, step):
+        _hear(boat, fixes.track[row], fixes.time_s[row], fixes.lon[row], fixes.lat[row], fixes.speed_kn[row], stride_h)
+
+
+@_part
+def _note(boat: np.record, moments: np.record, row: int) -> None:
+    moments.speed_kn[row] = boat.speed_kn
+    stride = boat.made_good_kn, boat.turn, boat.surge_kn, boat.stride_h, boat.dwell_h
+    for each in range(_STRIDE):
+        moments.stride[each, row] = stride[each]
+    for each in range(len(_SUMS)):
+        for span in range(_SPANS):
+            moments.table[each, span, row] = boat.table[each, span]
+
+
+@_step
+def _window(one: np.record, other: np.record, with_other: float, span: int, row: int, out: np.record) -> None:
+    """Write the features of one side's sums or, if `with_other` is 1, of both. The other's ages are reversed."""
+    at = span, row
+    weight = one.weight[at] + with_other * other.weight[at]
     a, b = 1 / weight, with_other / weight
-    speed, made_good = a * one.speed + b * other.speed, a * one.made_good + b * other.made_good
-    speed_sd = np.sqrt(max(a * one.speed2 + b * other.speed2 - speed**2, 0.0))
-    age, east, north = a * one.age - b * other.age, a * one.east + b * other.east, a * one.north + b * other.north
-    east2 = max(a * one.east2 + b * other.east2 - east**2, 0.0)
-    north2 = max(a * one.north2 + b * other.north2 - north**2, 0.0)
-    east_north = a * one.east_north + b * other.east_north - east * north
+    speed, made_good = a * one.speed[at] + b * other.speed[at], a * one.made_good[at] + b * other.made_good[at]
+    speed_sd = np.sqrt(max(a * one.speed2[at] + b * other.speed2[at] - speed**2, 0.0))
+    age = a * one.age[at] - b * other.age[at]
+    east, north = a * one.east[at] + b * other.east[at], a * one.north[at] + b * other.north[at]
+    east2 = max(a * one.east2[at] + b * other.east2[at] - east**2, 0.0)
+    north2 = max(a * one.north2[at] + b * other.north2[at] - north**2, 0.0)
+    east_north = a * one.east_north[at] + b * other.east_north[at] - east * north
     # A line fitted to place against time: its slope is the drift, and what it leaves unexplained is the wander.
-    per_age2 = 1 / (max(a * one.age2 + b * other.age2 - age**2, 0.0) + 1e-6)
-    trend2 = (a * one.age_east - b * other.age_east - age * east) ** 2
-    trend2 += (a * one.age_north - b * other.age_north - age * north) ** 2
+    per_age2 = 1 / (max(a * one.age2[at] + b * other.age2[at] - age**2, 0.0) + 1e-6)
+    trend2 = (a * one.age_east[at] - b * other.age_east[at] - age * east) ** 2
+    trend2 += (a * one.age_north[at] - b * other.age_north[at] - age * north) ** 2
     drift, spread = (np.sqrt(trend2) + 1e-6 * made_good) * per_age2, east2 + north2
     per_spread = 1 / (spread + 1e-4)
-    return (
-        speed,
-        speed_sd,
-        a * one.still + b * other.still,
-        a * one.slow + b * other.slow,
-        a * one.towing + b * other.towing,
-        a * one.fast + b * other.fast,
-        made_good,
-        a * one.turn + b * other.turn,
-        a * one.surge + b * other.surge,
-        drift,
-        drift / (made_good + 0.05),
-        spread,
-        max(spread - trend2 * per_age2, 0.0) * per_spread,
-        (speed_kn - speed) / (speed_sd + 0.5),
-        (east**2 + north**2) * per_spread,
-        max(east2 * north2 - east_north**2, 0.0) * per_spread**2,
-        min(weight, 2.0),
-    )
+    out.speed_kn[row] = speed
+    out.speed_sd_kn[row] = speed_sd
+    out.still[row] = a * one.still[at] + b * other.still[at]
+    out.slow[row] = a * one.slow[at] + b * other.slow[at]
+    out.towing[row] = a * one.towing[at] + b * other.towing[at]
+    out.fast[row] = a * one.fast[at] + b * other.fast[at]
+    out.made_good_kn[row] = made_good
+    out.turn[row] = a * one.turns[at] + b * other.turns[at]
+    out.surge_kn[row] = a * one.surge[at] + b * other.surge[at]
+    out.drift_kn[row] = drift
+    out.straightness[row] = drift / (made_good + 0.05)
+    out.spread_nm2[row] = spread
+    out.wander[row] = max(spread - trend2 * per_age2, 0.0) * per_spread
+    out.speed_z[row] = (one.speed_kn[row] - speed) / (speed_sd + 0.5)
+    out.off_centre[row] = (east**2 + north**2) * per_spread
+    out.roundness[row] = max(east2 * north2 - east_north**2, 0.0) * per_spread**2
+    out.coverage[row] = min(weight, 2.0)
+
+
+@_part
+def _describe(one: np.record, other: np.record, with_other: float, span: int, count: int, out: np.record) -> None:
+    for row in range(count):
+        _window(one, other, with_other, span, row, out)
 
 
 @_step
-def _stride(boat: np.record) -> tuple[float, ...]:
-    return boat.made_good_kn, boat.turn, boat.surge_kn, boat.stride_h, boat.dwell_h
+def _put(out: np.ndarray, feature: int, start: int, count: int, values: np.ndarray) -> None:
+    for row in range(count):  # An unsigned index can't count from the end, so this is a plain copy.
+        out[feature, np.uint64(start + row)] = values[row]
+
+
+@_step
+def _put_ordered(out: np.ndarray, feature: int, start: int, count: int, one: np.ndarray, other: np.ndarray) -> None:
+    """The lesser of the two sides, and a side further on the greater."""
+    for row in range(count):
+        out[feature, np.uint64(start + row)] = min(one[row], other[row])
+        out[feature + _SIDE, np.uint64(start + row)] = max(one[row], other[row])
 
 
 @_kernel
-def describe_past(past: Memory, rows: np.ndarray, out: np.ndarray) -> None:
-    """Fill a column of `out` with the `PAST_FEATURES` of each of these rows."""
-    windows = past.windows
-    for place in range(len(rows)):
-        boat = past.boats[rows[place]]
-        out[0, place], stride = boat.speed_kn, _stride(boat)
+def describe_past(
+    fixes: Fixes,
+    firsts: np.ndarray,
+    rows: np.ndarray,
+    owners: np.ndarray,
+    memory: np.ndarray,
+    stride_h: float,
+    room: np.ndarray,
+) -> np.ndarray:
+    """A column of `PAST_FEATURES` for each `k`, once `memory[owners[k]]` has heard fixes `firsts[k]` to `rows[k]`."""
+    out, past, before = np.empty((PAST_FEATURES, len(rows)), np.float32), room[0].past, room[0].before
+    for start in range(0, len(rows), TILE):
+        count = min(TILE, len(rows) - start)
+        for row in range(count):
+            boat = memory[owners[start + row]]
+            _follow(boat, fixes, firsts[start + row], rows[start + row] + 1, 1, stride_h)
+            _note(boat, past, row)
+        _put(out, 0, start, count, past.speed_kn)
         for each in range(_STRIDE):
-            out[1 + each, place] = stride[each]
+            _put(out, 1 + each, start, count, past.stride[each])
         for span in range(_SPANS):
-            sums = windows[rows[place], span]
-            window = _window(sums, sums, 0.0, boat.speed_kn)
+            _describe(past, past, 0.0, span, count, before)
             for each in range(_EACH):
-                out[1 + _STRIDE + span * _EACH + each, place] = window[each]
+                _put(out, 1 + _STRIDE + span * _EACH + each, start, count, before.table[each])
+    return out
 
 
 @_kernel
-def describe_context(past: Memory, future: Memory, out: np.ndarray) -> None:
-    """Fill `out`'s columns with `CONTEXT_FEATURES`. They don't tell before from after, so there is less to learn."""
-    past_windows, future_windows = past.windows, future.windows
-    for row in range(out.shape[1]):
-        out[0, row] = speed_kn = past.boats[row].speed_kn
-        ended, begun = _stride(past.boats[row]), _stride(future.boats[row])
+def remember_later(fixes: Fixes, ends: np.ndarray, later: np.ndarray, stride_h: float) -> None:
+    """Give each blank memory all the fixes from the last back to its row in `ends`, which are in order."""
+    row = len(fixes.track)
+    for place in range(len(ends) - 1, -1, -1):
+        later[place] = later[min(place + 1, len(ends) - 1)]
+        _follow(later[place], fixes, row - 1, ends[place] - 1, -1, stride_h)
+        row = ends[place]
+
+
+@_kernel
+def describe_context(
+    fixes: Fixes, heard: int, rows: np.ndarray, memory: np.ndarray, later: np.ndarray, stride_h: float, room: np.ndarray
+) -> np.ndarray:
+    """A column of `CONTEXT_FEATURES` for each of `rows`. They don't tell before from after, so there is less to learn.
+
+    The one `memory` has had the first `heard` fixes, and each of `later` all that follow its `TILE` of rows.
+    """
+    out, past, future = np.empty((CONTEXT_FEATURES, len(rows)), np.float32), room[0].past, room[0].future
+    before, after, both = room[0].before, room[0].after, room[0].both
+    for start in range(0, len(rows), TILE):
+        count = min(TILE, len(rows) - start)
+        for row in range(count):
+            _follow(memory[0], fixes, heard, rows[start + row] + 1, 1, stride_h)
+            _note(memory[0], past, row)
+            heard = rows[start + row] + 1
+        boat, end = later[start // TILE], heard
+        for row in range(count - 1, -1, -1):
+            _follow(boat, fixes, end - 1, rows[start + row] - 1, -1, stride_h)
+            _note(boat, future, row)
+            end = rows[start + row]
+        _put(out, 0, start, count, past.speed_kn)
         for each in range(_STRIDE):
-            out[1 + each, row] = min(ended[each], begun[each])
-            out[1 + _SIDE + each, row] = max(ended[each], begun[each])
+            _put_ordered(out, 1 + each, start, count, past.stride[each], future.stride[each])
         for span in range(_SPANS):
-            one, other = past_windows[row, span], future_windows[row, span]
-            before, after = _window(one, one, 0.0, speed_kn), _window(other, other, 0.0, speed_kn)
-            both, at = _window(one, other, 1.0, speed_kn), 1 + span * _EACH
+            _describe(past, past, 0.0, span, count, before)
+            _describe(future, future, 0.0, span, count, after)
+            _describe(past, future, 1.0, span, count, both)
             for each in range(_EACH):
-                out[at + _STRIDE + each, row] = min(before[each], after[each])
-                out[at + _STRIDE + _SIDE + each, row] = max(before[each], after[each])
-                out[at + 2 * _SIDE + each, row] = both[each]
+                at = 1 + span * _EACH + each
+                _put_ordered(out, at + _STRIDE, start, count, before.table[each], after.table[each])
+                _put(out, at + 2 * _SIDE, start, count, both.table[each])
+    return out

@@ -11,10 +11,10 @@ import numpy as np
 from darkwake.detectors.activity import paper
 from darkwake.detectors.activity.features import BLOCK_ROWS, context_features, dwell_h, past_features
 from darkwake.detectors.activity.fixes import Fixes
-from darkwake.detectors.activity.memory import CONTEXT_FEATURES, PAST_FEATURES, Memory, describe_past, sweep
+from darkwake.detectors.activity.memory import CONTEXT_FEATURES, PAST_FEATURES, ROOM, blank_memory, describe_past
 from darkwake.detectors.activity.network import Network
-from darkwake.detectors.activity.trees import Trees, probability
 from darkwake.detectors.model_files import open_model, pack_arrays, unpack_arrays, write_model
+from darkwake.detectors.trees import Trees, probability
 from darkwake.tracks.batch import TrackBatch
 
 BUNDLED = Path(__file__).parent / "data" / "default.activity"
@@ -74,19 +74,16 @@ class Running:
     """The probability that each of some boats is fishing, from what it has reported so far. 0 until it is heard."""
 
     def __init__(self, past: Past, boats: int) -> None:
-        self._past, self._memory, self._p = past, Memory.blank(boats), np.zeros(boats)
-        self._track, self._no_slots = np.zeros(boats, np.int64), np.full(boats, -1)
+        self._past, self._memory, self._p = past, blank_memory(boats), np.zeros(boats)
+        self._track, self._room = np.zeros(boats, np.int64), np.empty(1, ROOM)
 
     def restart(self, mask: Any) -> None:
         """Forget these boats."""
-        self._memory.boats["time_s"][mask] = np.nan
+        self._memory["time_s"][mask] = np.nan
         self._p[mask] = 0
 
     def _features(self, fixes: Fixes, boats: np.ndarray) -> np.ndarray:
-        sweep(fixes, boats, boats, self._memory, self._no_slots, self._memory, self._past.stride_h)
-        features = np.empty((PAST_FEATURES, len(boats)), np.float32)
-        describe_past(self._memory, boats, features)
-        return features
+        return describe_past(fixes, boats, boats, boats, self._memory, self._past.stride_h, self._room)
 
     def update(self, heard: Any, time_s: Any, lon: Any, lat: Any, speed_kn: Any, course_deg: Any = None) -> np.ndarray:
         """Take a report from each boat that is `heard`, and give every boat's probability: the others keep their last.
@@ -127,13 +124,13 @@ class ActivityModel:
 
     def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         hindsight = self.hindsight
-        parts: dict[str, Trees | Network] = {"trees": hindsight.trees, "past": self.past.trees}
+        parts = {"trees": hindsight.trees.arrays(), "past": self.past.trees.arrays()}
         about = {"method": "paper", "stride_h": self.past.stride_h, "past_rests": self.past.rests, "card": self.card}
         if isinstance(hindsight, Context):
             about |= {"method": "context", "rests": hindsight.rests}
             if hindsight.network is not None:
-                parts["network"] = hindsight.network
-        members = {f"{name}.safetensors": pack_arrays(part._asdict()) for name, part in parts.items()}
+                parts["network"] = hindsight.network._asdict()
+        members = {f"{name}.safetensors": pack_arrays(part) for name, part in parts.items()}
         write_model(path, KIND, FORMAT_VERSION, about, members, overwrite=overwrite)
 
 

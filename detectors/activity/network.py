@@ -21,7 +21,8 @@ _OWN, _LEG = 6, 6
 INPUTS = _OWN + 2 * _LEG
 REVERSED = (*range(_OWN), *range(_OWN + _LEG, INPUTS), *range(_OWN, _OWN + _LEG))
 """The order of the inputs for a track sailed backwards."""
-_BLOCK_ROWS = 8192
+_BLOCK_ROWS = 4096
+_PRODUCT_ROWS = 128
 
 
 def neighbours(fixes: Fixes, stride_h: float) -> tuple[np.ndarray, np.ndarray]:
@@ -82,6 +83,19 @@ def inputs(fixes: Fixes, before: np.ndarray, after: np.ndarray) -> np.ndarray:
     return out.T
 
 
+def _product(rows: np.ndarray, weights: np.ndarray, bias: np.ndarray) -> np.ndarray:
+    """`rows @ weights + bias`, in parts too small for BLAS to share among its threads.
+
+    Those wait for each other in a busy loop, and on cores that have other work that takes ten times as long.
+    """
+    whole, out = len(rows) - len(rows) % _PRODUCT_ROWS, np.empty((len(rows), len(bias)), np.float32)
+    parts = out[:whole].reshape(-1, _PRODUCT_ROWS, len(bias))
+    np.matmul(rows[:whole].reshape(-1, _PRODUCT_ROWS, len(weights)), weights, out=parts)
+    parts += np.tile(bias, (_PRODUCT_ROWS, 1))
+    out[whole:] = rows[whole:] @ weights + bias
+    return out
+
+
 class Network(NamedTuple):
     """Weights, with inputs down and outputs across."""
 
@@ -106,16 +120,15 @@ class Network(NamedTuple):
         return network
 
     def _scores(self, fixes: Fixes, before: np.ndarray, after: np.ndarray) -> np.ndarray:
-        state = np.maximum(inputs(fixes, before, after) @ self.entry + self.entry_bias, 0)
-        for (earlier, own, later), bias in zip(self.layers, self.layer_biases, strict=True):
+        state = _product(inputs(fixes, before, after), self.entry, self.entry_bias)
+        zeros, seen = np.zeros_like(state), np.column_stack([before, np.arange(len(state)), after])
+        np.maximum(state, zeros, out=state)
+        for weights, bias in zip(self.layers, self.layer_biases, strict=True):
             state[-1] = 0
-            change = state @ own
-            change += state.take(before, axis=0) @ earlier
-            change += state.take(after, axis=0) @ later
-            change += bias
-            state += np.maximum(change, 0, out=change)
-            before, after = before[before], after[after]
-        return state[:-1] @ self.exit + self.exit_bias
+            change = _product(state.take(seen, axis=0).reshape(len(state), -1), np.vstack(weights), bias)
+            state += np.maximum(change, zeros, out=change)
+            seen[:, 0], seen[:, 2] = before, after = before[before], after[after]
+        return _product(state[:-1], self.exit[:, None], self.exit_bias)[:, 0]
 
     def log_odds(self, fixes: Fixes, stride_h: float) -> np.ndarray:
         """For each of `fixes`, which must have every speed. Blocks overlap by all that the network can see."""

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from darkwake.detectors.activity.fixes import Fixes
-from darkwake.detectors.activity.trees import Trees, probability
+from darkwake.detectors.trees import Trees, probability
 from darkwake.maps.geodesy import distance_nm, wrap_deg
 from darkwake.tracks.batch import TrackBatch
 

@@ -14,8 +14,8 @@ from darkwake.detectors.activity.model import ActivityModel
 from darkwake.detectors.activity.paper import FEATURES, GAP_S, LEAST_POSITIONS, Paper, paper_features
 from darkwake.detectors.activity.slime_mould import SlimeMouldSampler
 from darkwake.detectors.activity.training import REPEATABLE, ActivitySettings, Lessons
-from darkwake.detectors.activity.trees import Trees
 from darkwake.detectors.folds import grouped_folds, splits
+from darkwake.detectors.trees import Trees
 from darkwake.files import InputError
 from darkwake.tracks.batch import TrackBatch
 

@@ -1,7 +1,8 @@
 """Fit the default detector to labelled tracks."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,9 +11,10 @@ from darkwake.detectors.activity.features import context_features, dwell_h, feat
 from darkwake.detectors.activity.fixes import Fixes
 from darkwake.detectors.activity.labels import check_labels
 from darkwake.detectors.activity.model import REST_H, ActivityModel, Context, Past
-from darkwake.detectors.activity.trees import Trees
 from darkwake.detectors.activity.views import View, make_views
+from darkwake.detectors.trees import Trees
 from darkwake.files.settings import Strict
+from darkwake.files.workers import side_by_side
 from darkwake.tracks.batch import TrackBatch
 
 _STRIDES_S = (60.0, 300.0)
@@ -97,8 +99,10 @@ class Lessons:
             labels.append(view.label[rows])
             weights.append(weight)
         features, label, weight = np.hstack(blocks), np.concatenate(labels), np.concatenate(weights)
-        names, parts = feature_names(len(features)), []
-        for share, trends in (_SHAPE_SHARE, _SHAPE_TRENDS), (1 - _SHAPE_SHARE, dict.fromkeys(names, 0)):
+        names = feature_names(len(features))
+        del blocks
+
+        def part(share: float, trends: dict[str, int]) -> Trees:
             used, rounds = np.flatnonzero(np.isin(names, list(trends))), max(round(share * self.settings.trees), 1)
             parameters = _BOOSTING | {
                 "learning_rate": min(_TOTAL_LEARNING_RATE / rounds, 0.3),
@@ -106,12 +110,15 @@ class Lessons:
                 "monotone_constraints": [trends[names[each]] for each in used],
                 "seed": self.settings.seed,
             }
-            part = Trees.of(
-                lightgbm.train(parameters, lightgbm.Dataset(features[used].T, label, weight=weight), rounds)
-            )
-            parts.append(part._replace(feature=used[part.feature].astype(np.uint32), value=part.value * share))
+            table = lightgbm.Dataset(features[used].T, label, weight=weight)
+            trees = Trees.of(lightgbm.train(parameters, table, rounds))
+            return replace(trees, feature=used[trees.feature].astype(np.uint32), value=trees.value * share)
+
+        of_shape, of_all = side_by_side(
+            partial(part, _SHAPE_SHARE, _SHAPE_TRENDS), partial(part, 1 - _SHAPE_SHARE, dict.fromkeys(names, 0))
+        )
         resting = weight * (dwell_h(features) >= REST_H)
-        return parts[0].plus(parts[1]), bool(resting @ label <= resting.sum() / 2)
+        return of_shape.plus(of_all), bool(resting @ label <= resting.sum() / 2)
 
     def fit_past(self) -> Past:
         trees, rests = self._boost(lambda fixes, rows: past_features(fixes, rows, self.stride_h))
@@ -136,4 +143,5 @@ def fit_activity(
     """
     lessons = Lessons.of(batch, labels, weights, settings)
     card = {"labelled_positions": lessons.labelled, "settings": asdict(settings)}
-    return ActivityModel(lessons.fit_context(), lessons.fit_past(), card)
+    context, past = side_by_side(lessons.fit_context, lessons.fit_past)
+    return ActivityModel(context, past, card)

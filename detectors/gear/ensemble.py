@@ -1,14 +1,17 @@
 """The default classifier: the mean of boosted trees and a network, on the movement features."""
 
 from dataclasses import dataclass
+from functools import cached_property, partial
 
-import lightgbm
 import numpy as np
 import pandas as pd
 
+from darkwake.detectors.gear.movement import MOVEMENT_FEATURES
 from darkwake.detectors.gear.network import Network
 from darkwake.detectors.gear.settings import GearSettings
 from darkwake.detectors.model_files import pack_arrays, unpack_arrays
+from darkwake.detectors.trees import Boosted
+from darkwake.files.workers import side_by_side
 
 _TREES = {
     "objective": "multiclass",
@@ -35,7 +38,8 @@ def _ranks(features: np.ndarray, quantiles: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class MovementClassifier:
-    trees: lightgbm.Booster
+    trees: str
+    """LightGBM's text."""
     network: Network
     quantiles: np.ndarray
     shares: np.ndarray
@@ -46,32 +50,39 @@ class MovementClassifier:
     def fit(
         cls, features: np.ndarray, label: np.ndarray, weights: np.ndarray, settings: GearSettings
     ) -> "MovementClassifier":
+        import lightgbm
+
         weights, leaf = weights / weights.mean(), int(np.clip(len(label) // 80, 2, 50))
         parameters = _TREES | {"num_class": int(label.max()) + 1, "min_data_in_leaf": leaf, "seed": settings.seed}
-        trees = lightgbm.train(parameters, lightgbm.Dataset(features, label, weight=weights), settings.trees)
+        table = lightgbm.Dataset(features, label, weight=weights)
         quantiles = pd.DataFrame(features).quantile(np.linspace(0, 1, 17)).fillna(0).to_numpy().T
-        network = Network.fit(_ranks(features, quantiles), label, weights, units=96, decay=3.0, seed=settings.seed)
-        return cls(trees, network, quantiles, np.bincount(label, weights) / len(label))
+        trees, network = side_by_side(
+            partial(lightgbm.train, parameters, table, settings.trees, keep_training_booster=True),
+            partial(Network.fit, _ranks(features, quantiles), label, weights, units=96, decay=3.0, seed=settings.seed),
+        )
+        return cls(trees.model_to_string(), network, quantiles, np.bincount(label, weights) / len(label))
+
+    @cached_property
+    def _boosted(self) -> Boosted:
+        return Boosted.read(self.trees)
 
     def probabilities(self, features: np.ndarray) -> np.ndarray:
-        by_trees = np.asarray(self.trees.predict(features, num_threads=1))
+        by_trees = self._boosted.predict(features)
         odds = np.array([by_trees, self.network.probabilities(_ranks(features, self.quantiles))]) / self.shares
         return (odds / odds.sum(axis=2, keepdims=True)).mean(axis=0)
 
     def members(self) -> dict[str, bytes]:
         return {
-            "trees.txt": self.trees.model_to_string().encode(),
+            "trees.txt": self.trees.encode(),
             "network.safetensors": self.network.pack(),
             "scales.safetensors": pack_arrays({"quantiles": self.quantiles, "shares": self.shares}),
         }
 
     @classmethod
     def unpack(cls, members: dict[str, bytes], classes: int) -> "MovementClassifier":
-        try:
-            trees = lightgbm.Booster(model_str=members["trees.txt"].decode())
-            network, scales = Network.unpack(members["network.safetensors"]), members["scales.safetensors"]
-            classifier = cls(trees, network, **unpack_arrays(scales))
-            classifier.probabilities(np.zeros((1, len(classifier.quantiles)))).reshape(classes)
-        except lightgbm.basic.LightGBMError as error:
-            raise ValueError(error) from error
+        network, scales = Network.unpack(members["network.safetensors"]), unpack_arrays(members["scales.safetensors"])
+        classifier = cls(members["trees.txt"].decode(), network, **scales)
+        if len(classifier.quantiles) != MOVEMENT_FEATURES:
+            raise ValueError("its parts do not fit together")
+        classifier.probabilities(np.zeros((1, MOVEMENT_FEATURES), np.float32)).reshape(classes)
         return classifier

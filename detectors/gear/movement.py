@@ -5,6 +5,7 @@ None is a position, a compass direction or a time of day.
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import chain, pairwise
 
 import numpy as np
@@ -13,8 +14,10 @@ import pandas as pd
 from darkwake.detectors.gear.runs import Runs, ratio
 from darkwake.detectors.gear.settings import STILL_KN
 from darkwake.detectors.gear.signals import Signals, signals_of
+from darkwake.files.workers import in_threads
 from darkwake.tracks.batch import TrackBatch
 
+MOVEMENT_FEATURES = 430
 BANDS = ("still", "drift", "slow", "tow", "steam")
 _BAND_KN = np.array([STILL_KN, 1.3, 2.4, 5.0])
 _SPEED_KN = np.array([0.1, STILL_KN, 0.8, 1.3, 1.8, 2.4, 3, 3.5, 4, 4.5, 5, 6, 7, 8, 9, 10.5])
@@ -186,6 +189,12 @@ def _days(m: _Motion) -> Features:
         yield f"daily_after_{BANDS[one]}_{BANDS[other]}", cos[one] * sin[other] - sin[one] * cos[other]
 
 
+def _features_of(signals: Signals) -> tuple[list[str], np.ndarray]:
+    motion = _Motion(signals)
+    features = {name: v for group in (_speeds, _turns, _bouts, _sailed, _grounds, _days) for name, v in group(motion)}
+    return list(features), np.array(list(features.values()), np.float32).T
+
+
 def movement_features(batch: TrackBatch, pieces: pd.DataFrame, period_s: float) -> np.ndarray:
     """float32, one row a piece. NaN where the boat never did what a feature describes."""
     return movement_table(batch, pieces, period_s).to_numpy()
@@ -193,11 +202,5 @@ def movement_features(batch: TrackBatch, pieces: pd.DataFrame, period_s: float) 
 
 def movement_table(batch: TrackBatch, pieces: pd.DataFrame, period_s: float) -> pd.DataFrame:
     """The same, with the features' names."""
-    parts = []
-    for signals in signals_of(batch, pieces, period_s):
-        motion = _Motion(signals)
-        features = {
-            name: v for group in (_speeds, _turns, _bouts, _sailed, _grounds, _days) for name, v in group(motion)
-        }
-        parts.append(np.array(list(features.values()), np.float32).T)
-    return pd.DataFrame(np.concatenate(parts), pieces.index, list(features))
+    parts = list(in_threads(partial(_features_of, signals) for signals in signals_of(batch, pieces, period_s)))
+    return pd.DataFrame(np.concatenate([values for _, values in parts]), pieces.index, parts[0][0])

@@ -14,6 +14,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import ParameterGrid
 from sklearn.neural_network import MLPClassifier
 from sklearn.svm import SVC
+from sklearn.tree import DecisionTreeClassifier
 
 from darkwake.detectors.folds import grouped_folds, splits
 from darkwake.detectors.gear.global_features import GLOBAL_FEATURES, global_features
@@ -98,7 +99,7 @@ class PaperClassifier:
         (kind, has_bigru), estimator, bigru = _parts(method), None, None
         if kind:
             estimator = unpack_estimator(members["estimator.skops"], _TRUSTED)
-            _check_estimator(estimator, kind)
+            _check_estimator(estimator, kind, classes)
         if has_bigru:
             from darkwake.detectors.gear.bigru import BiGru
 
@@ -110,16 +111,42 @@ class PaperClassifier:
         return classifier
 
 
-def _check_estimator(estimator: Any, kind: str) -> None:
-    """scikit-learn follows a tree's branches unchecked, so one that leads nowhere must not get past here."""
+def _check_estimator(estimator: Any, kind: str, classes: int) -> None:
+    """scikit-learn's native code trusts every index and count, so one that leads nowhere must not get past here."""
     if type(estimator) is not {"rf": RandomForestClassifier, "svm": CalibratedClassifierCV, "mlp": MLPClassifier}[kind]:
         raise ValueError(f"its estimator is no {kind}")
-    for tree in (each.tree_ for each in getattr(estimator, "estimators_", ())):
-        fork = np.flatnonzero(tree.children_left != -1)
-        children, feature = np.array([tree.children_left[fork], tree.children_right[fork]]), tree.feature[fork]
-        inside = (children > fork) & (children < tree.node_count) & (feature >= 0) & (feature < GLOBAL_FEATURES)
-        if not (tree.node_count and inside.all()):
-            raise ValueError("a tree has a branch that leads nowhere")
+    for member in getattr(estimator, "estimators_", ()):
+        _check_tree(member)
+    for calibrated in getattr(estimator, "calibrated_classifiers_", ()):
+        _check_machine(calibrated.estimator, classes)
+
+
+def _check_tree(member: Any) -> None:
+    tree = member.tree_
+    if type(member) is not DecisionTreeClassifier or not 0 < tree.node_count <= tree.capacity:
+        raise ValueError("its forest holds something that is no tree")
+    fork = np.flatnonzero(tree.children_left != -1)
+    children, feature = np.array([tree.children_left[fork], tree.children_right[fork]]), tree.feature[fork]
+    if not ((children > fork) & (children < tree.node_count) & (feature >= 0) & (feature < GLOBAL_FEATURES)).all():
+        raise ValueError("a tree has a branch that leads nowhere")
+
+
+def _check_machine(machine: Any, classes: int) -> None:
+    if type(machine) is not SVC or (machine._impl, machine.kernel, machine._sparse) != ("c_svc", "rbf", False):
+        raise ValueError("its estimator is no svm")
+    vectors = len(machine.support_)
+    shapes = {
+        "support_": (vectors,),
+        "support_vectors_": (vectors, GLOBAL_FEATURES),
+        "_n_support": (classes,),
+        "_dual_coef_": (classes - 1, vectors),
+        "_intercept_": (classes * (classes - 1) // 2,),
+        "_probA": (0,),
+        "_probB": (0,),
+    }
+    fitting = all(getattr(machine, name).shape == shape for name, shape in shapes.items())
+    if not (fitting and machine._n_support.min() >= 0 and sum(machine._n_support.tolist()) == vectors):
+        raise ValueError("its support vectors do not fit together")
 
 
 def under_sample(label: np.ndarray, most: int | None = None, seed: int = 0) -> np.ndarray:

@@ -8,7 +8,6 @@ import pandas as pd
 from darkwake.detectors.gear.model import GearModel, load_gear
 from darkwake.detectors.gear.settings import By
 from darkwake.files import InputError
-from darkwake.files.progress import progress
 from darkwake.tracks.fleet import open_tracks
 from darkwake.tracks.reading.options import ReadOptions
 from darkwake.tracks.reading.reader import Sources
@@ -36,13 +35,10 @@ def predict_gear(
     if out is not None and not os.fspath(out).lower().endswith(_ENDINGS):
         raise InputError(f"Can't tell which table to write from the name {out}. End it in {', '.join(_ENDINGS)}.")
     model = model if isinstance(model, GearModel) else load_gear(model)
-    predict, parts, done = model.predict_trips if by == By.trip else model.predict_vessels, [], 0
+    predict = model.predict_trips if by == By.trip else model.predict_vessels
     with nullcontext() if out is None else track_writer(out, overwrite=overwrite) as writer:
-        with open_tracks(sources, options) as fleet, progress("Telling the gear") as report:
-            for batch in fleet.batches():
-                parts.append(predict(batch))
-                report((done := done + len(batch.time_s)) / max(fleet.account["kept"], 1))
-        table = pd.concat(parts, ignore_index=True)
+        with open_tracks(sources, options, split=True) as fleet:
+            table = pd.concat(fleet.map(predict, "Telling the gear"), ignore_index=True)
         table = table.round({f"p_{name}": 4 for name in model.classes} | {"hours": 1})
         if writer is not None:
             writer.write(table)

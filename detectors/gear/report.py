@@ -6,10 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import jinja2
-import matplotlib
-from matplotlib.figure import Figure
 
-from darkwake.detectors.gear.pictures import draw_confusion, draw_det, draw_roc
 from darkwake.detectors.gear.scores import Scores
 
 if TYPE_CHECKING:
@@ -20,6 +17,11 @@ _TEMPLATE = Path(__file__).parent / "data" / "report.html"
 
 def _pictures(scores: Scores) -> str:
     """As SVG with real text, so that the browser's fonts show the names of classes in any script."""
+    import matplotlib
+    from matplotlib.figure import Figure
+
+    from darkwake.detectors.gear.pictures import draw_confusion, draw_det, draw_roc
+
     side = max(4.2, 0.5 * len(scores.confusion))
     figure, text = Figure((3.1 * side, side), layout="constrained"), io.StringIO()
     confusion, roc, det = figure.subplots(1, 3)

@@ -3,11 +3,13 @@
 import os
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from darkwake.detectors.folds import grouped_folds, splits
 from darkwake.detectors.gear.examples import Examples, examples_of
@@ -18,6 +20,7 @@ from darkwake.detectors.gear.scores import Scores, score
 from darkwake.detectors.gear.settings import UNKNOWN, GearSettings, Method
 from darkwake.files import InputError, new_files
 from darkwake.files.progress import progress
+from darkwake.files.workers import side_by_side
 from darkwake.tracks.labelled import read_labelled
 from darkwake.tracks.reading.options import ReadOptions
 from darkwake.tracks.reading.reader import Sources
@@ -57,21 +60,31 @@ def _fit_network(examples: Examples, pieces: pd.DataFrame, settings: GearSetting
     )
 
 
-def _fit(examples: Examples, features: Any, rows: np.ndarray, settings: GearSettings) -> GearModel:
-    pieces, method = examples.pieces.iloc[rows], settings.method
-    label = pieces["label"].to_numpy()
-    classifier: Classifier | None = None
+def _fit_classifier(
+    examples: Examples, pieces: pd.DataFrame, features: Any, settings: GearSettings
+) -> Classifier | None:
+    label, method = pieces["label"].to_numpy(), settings.method
     if method.from_paper:
         from darkwake.detectors.gear.paper import fit_paper
 
-        classifier = fit_paper(features[rows], label, pieces["group"].to_numpy(), examples.classes, settings)[method]
-    elif method is Method.movement:
+        return fit_paper(features, label, pieces["group"].to_numpy(), examples.classes, settings)[method]
+    if method is Method.movement:
         from darkwake.detectors.gear.ensemble import MovementClassifier
 
-        classifier = MovementClassifier.fit(features[rows], label, pieces["weight"].to_numpy(), settings)
-    network = _fit_network(examples, pieces, settings)
+        return MovementClassifier.fit(features, label, pieces["weight"].to_numpy(), settings)
+    return None
+
+
+def _fit(examples: Examples, features: Any, rows: np.ndarray, settings: GearSettings) -> GearModel:
+    pieces = examples.pieces.iloc[rows]
+    fit_classifier = partial(_fit_classifier, examples, pieces, features[rows], settings)
+    fit_network = partial(_fit_network, examples, pieces, settings)
+    if settings.method.from_paper:  # Those share out the cores themselves, and an interrupt must reach a long fit.
+        classifier, network = fit_classifier(), fit_network()
+    else:
+        classifier, network = side_by_side(fit_classifier, fit_network)
     return GearModel(
-        examples.classes, method, settings.trips, examples.period_s, settings.unsure_below, network, classifier
+        examples.classes, settings.method, settings.trips, examples.period_s, settings.unsure_below, network, classifier
     )
 
 
@@ -127,7 +140,8 @@ def _features(examples: Examples, settings: GearSettings) -> Any:
 def fit_gear(examples: Examples, settings: GearSettings = _DEFAULTS) -> Trained:
     """Validate, then fit on everything. `examples` come from `examples_of` with the same settings."""
     folds, validation = _fold_count(examples, settings), None
-    with progress("Training") as report:
+    # The networks' products are so small that BLAS's threads would only wait for each other.
+    with progress("Training") as report, threadpool_limits(None if settings.method.from_paper else 1, "blas"):
         features = _features(examples, settings)
         if folds:
             validation = cross_validate(examples, settings, features, lambda done: report(done / (folds + 1)))

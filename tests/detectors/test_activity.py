@@ -10,8 +10,8 @@ from darkwake.detectors.activity.features import BLOCK_ROWS, context_features, p
 from darkwake.detectors.activity.fixes import Fixes
 from darkwake.detectors.activity.labelled_sets import SETS, gfw_table
 from darkwake.detectors.activity.model import BUNDLED, FORMAT_VERSION, KIND
-from darkwake.detectors.activity.trees import Trees
 from darkwake.detectors.model_files import open_model, pack_arrays, unpack_arrays, write_model
+from darkwake.detectors.trees import Trees
 from darkwake.files import InputError
 from darkwake.maps.geodesy import NM_PER_DEG, bearing_deg, offset, wrap_deg
 from darkwake.tracks import TrackBatch

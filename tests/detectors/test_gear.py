@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 from dataclasses import replace
@@ -183,11 +184,49 @@ def test_the_papers_methods_learn_and_survive_saving(trained, tmp_path, monkeypa
     forest = fitted["rf"].estimator
     forest.estimators_[0].tree_.children_left[0] = 10**6
     for estimator, message in ((forest, "leads nowhere"), (subprocess.getoutput, "does not load")):
-        with open_model(tmp_path / "rf", "gear", 1, "") as stored:
-            members = stored.members | {"estimator.skops": pack_estimator(estimator)}
-        write_model(tmp_path / "bad", "gear", 1, stored.about, members, overwrite=True)
-        with pytest.raises(InputError, match=message):
-            load_gear(tmp_path / "bad")
+        assert_refused(tmp_path / "rf", "estimator.skops", pack_estimator(estimator), message)
+
+    machine = (calibrated := fitted["svm"].estimator).calibrated_classifiers_[0].estimator
+    for name, value, message in (
+        ("_n_support", machine._n_support + np.int32([10**6, -(10**6), 0]), "support vectors"),
+        ("_n_support", machine._n_support * 1000, "support vectors"),
+        ("_dual_coef_", machine._dual_coef_[:1, :2].copy(), "support vectors"),
+        ("_intercept_", np.zeros(10**4), "support vectors"),
+        ("kernel", "precomputed", "no svm"),
+    ):
+        with monkeypatch.context() as patch:
+            patch.setattr(machine, name, value)
+            assert_refused(tmp_path / "svm+bigru", "estimator.skops", pack_estimator(calibrated), message)
+    calibrated.calibrated_classifiers_[0].estimator = forest
+    assert_refused(tmp_path / "svm+bigru", "estimator.skops", pack_estimator(calibrated), "no svm")
+
+
+def assert_refused(path, name, member, message):
+    with open_model(path, "gear", 1, "") as stored:
+        write_model(
+            bad := path.with_name("bad"), "gear", 1, stored.about, stored.members | {name: member}, overwrite=True
+        )
+    with pytest.raises(InputError, match=f"is damaged.*{message}"):
+        load_gear(bad)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "wrong", "message"),
+    [
+        (r"\nleft_child=-?\d+", "\nleft_child=1000000", "leads nowhere"),
+        (r"\nright_child=-?\d+", "\nright_child=-1000000", "leads nowhere"),
+        (r"\nleft_child=-?\d+", "\nleft_child=0", "not whole"),
+        (r"\nsplit_feature=\d+", "\nsplit_feature=1000000", "not whole"),
+        (r"\nnum_leaves=\d+", "\nnum_leaves=1000000", "not whole"),
+        (r"\ndecision_type=\d+", "\ndecision_type=1", "not whole"),
+        (r"(?s)\nTree=3\n.*(?=\nend of trees)", "", "missing"),
+        (r"max_feature_idx=\d+", "max_feature_idx=1000000", "features"),
+    ],
+)
+def test_damaged_trees_get_a_message(trained, tmp_path, pattern, wrong, message):
+    trained[0].model.save(tmp_path / "m")
+    text = re.sub(pattern, wrong, trained[0].model.classifier.trees, count=1)
+    assert_refused(tmp_path / "m", "trees.txt", text.encode(), message)
 
 
 def run(model, reports, heard, running=None):
