@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from darkwake.effort.headings import words_of
 from darkwake.effort.sheets import Sheet, listed
 from darkwake.files import InputError
-from darkwake.maps.sources import plain
 
 MOST_LEVELS = 40
 """A column of text with more values than this is a name or an id."""
@@ -48,11 +48,6 @@ class Covariates:
     """Floats or text, with a row for each of the sheet's."""
     left_out: dict[str, str]
     """Each other column, and why it is no covariate."""
-
-
-def words_of(name: str) -> str:
-    """A heading as lower-case words: `fishingHours2016` gives `fishing hours 2016`."""
-    return plain(re.sub(r"(?<=[a-z]{2})(?=[A-Z])|(?<=[A-Za-z])(?=\d)", " ", name))
 
 
 def describes_place(name: str) -> bool:

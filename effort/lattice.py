@@ -8,8 +8,8 @@ from scipy.spatial import KDTree
 from darkwake.files import InputError
 from darkwake.maps.cells import MAX_CELLS
 from darkwake.maps.effort import Cells, spread
-from darkwake.maps.geodesy import NM_PER_DEG, wrap_deg
-from darkwake.maps.grid import Grid
+from darkwake.maps.geodesy import NM_PER_DEG
+from darkwake.maps.grid import Grid, unwrapped
 from darkwake.maps.outlines import on_sphere
 
 _FINEST_DEG = 1e-3
@@ -50,14 +50,6 @@ class Lattice:
             for amount in (values.astype(float), np.ones(len(lon)))
         )
         return np.where(cover > 0, total, np.nan)
-
-
-def unwrapped(lon: np.ndarray) -> np.ndarray:
-    """Longitudes in their narrowest range, so that those around Fiji run from 172 to 184."""
-    lon = np.where(np.abs(lon) > 180, wrap_deg(lon), lon)
-    order = np.unique(lon)
-    gaps = np.diff(order, append=order[0] + 360)
-    return lon if gaps[-1] >= gaps.max() - 1e-6 else np.where(lon <= order[gaps.argmax()], lon + 360, lon)
 
 
 def step_deg(values: np.ndarray) -> float | None:

@@ -18,7 +18,7 @@ from scipy import sparse
 from shapely.plotting import patch_from_polygon
 
 from darkwake.maps.geodesy import wrap_deg
-from darkwake.maps.grid import Grid
+from darkwake.maps.grid import Grid, unwrapped
 from darkwake.maps.outlines import within_bounds
 from darkwake.maps.picture import degrees_text
 from darkwake.maps.sources import StrPath
@@ -37,11 +37,9 @@ def grid_around(lon: np.ndarray, lat: np.ndarray, cell_deg: float) -> tuple[Grid
 
     It runs across the antimeridian where that makes it narrower by more than a degree.
     """
-    lon = wrap_deg(np.asarray(lon, float))
-    distinct = np.unique(lon)
-    gaps = np.diff(distinct, prepend=distinct[-1] - 361)
-    first, south = distinct[gaps.argmax()], np.min(lat)
-    column = np.rint((lon - first) % 360 / cell_deg).astype(np.int64)
+    lon = unwrapped(wrap_deg(np.asarray(lon, float)), gain_deg=1)
+    first, south = lon.min(), np.min(lat)
+    column = np.rint((lon - first) / cell_deg).astype(np.int64)
     row = np.rint((np.asarray(lat) - south) / cell_deg).astype(np.int64)
     west, south = (round(float(centre - cell_deg / 2), 9) for centre in (first, south))
     return Grid(west, south, cell_deg, int(column.max()) + 1, int(row.max()) + 1), row, column

@@ -5,8 +5,8 @@ import re
 import numpy as np
 import pandas as pd
 
+from darkwake.effort.headings import words_of
 from darkwake.files import InputError
-from darkwake.maps.sources import plain
 
 _UNITS = {
     r"kw|kilowatts?": 1.0,
@@ -23,11 +23,6 @@ _CELL = (
 )
 _LEAST, _MOST = 2.0, 30_000.0
 """A reading of a column that gives a fishing boat less or more than this is the wrong one."""
-
-
-def words_of(heading: str) -> str:
-    """`EnginePowerKW`, `engine_power_kw` and `Engine power (kW)` as the same words."""
-    return plain(re.sub(r"(?<=[a-z]{2})(?=[A-Z]|kW|(?:kw|hp)$)", " ", heading))
 
 
 def _unit_in(text: str) -> float:

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from darkwake.effort.power import power_columns, power_kw, unit_of, words_of
+from darkwake.effort.headings import words_of
+from darkwake.effort.power import power_columns, power_kw, unit_of
 from darkwake.files import InputError
 from darkwake.maps.sources import plain
 from darkwake.tracks.reading.columns import ALIASES

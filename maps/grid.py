@@ -59,6 +59,17 @@ class Grid(NamedTuple):
         return _interpolate_all(self, layer, np.ravel(lon), np.ravel(lat)).reshape(lat.shape)
 
 
+def unwrapped(lon: np.ndarray, gain_deg: float = 1e-6) -> np.ndarray:
+    """Longitudes in their narrowest range, so that those around Fiji run from 172 to 184.
+
+    They run across the antimeridian only where that makes the range narrower by more than `gain_deg`.
+    """
+    lon = np.where(np.abs(lon) > 180, wrap_deg(lon), lon)
+    order = np.unique(lon)
+    gaps = np.diff(order, append=order[0] + 360)
+    return lon if gaps[-1] >= gaps.max() - gain_deg else np.where(lon <= order[gaps.argmax()], lon + 360, lon)
+
+
 @register_jitable
 def cell_of(grid: Grid, lon: float, lat: float) -> tuple[int, int]:
     """For kernels: the row and column under an unwrapped position, held to the grid."""

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from darkwake.effort.covariates import is_number, words_of
+from darkwake.effort.covariates import is_number
 from darkwake.effort.footprint.cells import SEGMENT
+from darkwake.effort.headings import words_of
 from darkwake.effort.sheets import Sheet, TableLike, listed, read_sheet
 from darkwake.files import InputError
 

@@ -8,8 +8,9 @@ import pandas as pd
 from scipy import sparse
 from scipy.spatial import KDTree
 
-from darkwake.effort.lattice import Lattice, unwrapped
+from darkwake.effort.lattice import Lattice
 from darkwake.maps.geodesy import NM_PER_DEG
+from darkwake.maps.grid import unwrapped
 
 PLAIN, AROUND, CONTRAST = range(3)
 """A value of the cell itself; a mean of its surroundings; how it differs from them, or how uneven they are."""

@@ -10,13 +10,13 @@ import shapely
 from rasterio.warp import transform_bounds
 
 from darkwake.effort.footprint.settings import Layers
-from darkwake.effort.lattice import Lattice, unwrapped
+from darkwake.effort.lattice import Lattice
 from darkwake.effort.sheets import listed
 from darkwake.files import InputError
 from darkwake.maps.cells import around, bounds_of, cells_under, grid_over, positions
 from darkwake.maps.effort import read_effort
 from darkwake.maps.geodesy import wrap_deg
-from darkwake.maps.grid import Grid
+from darkwake.maps.grid import Grid, unwrapped
 from darkwake.maps.outlines import Ruler, coast_of, in_one_piece, within_bounds
 from darkwake.maps.rasters import open_raster, read_depth, read_layer
 from darkwake.maps.sources import Source, StrPath, plain

@@ -6,11 +6,10 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components, dijkstra
 from scipy.spatial import KDTree
 
-from darkwake.effort.lattice import unwrapped
 from darkwake.maps.cells import around, bounds_of, cells_under, grid_over, positions
 from darkwake.maps.drafting import PORT_SNAP_NM
 from darkwake.maps.geodesy import NM_PER_DEG, distance_nm
-from darkwake.maps.grid import Grid
+from darkwake.maps.grid import Grid, unwrapped
 from darkwake.maps.outlines import on_sphere, within_bounds
 
 MARGIN_DEG = 2.5

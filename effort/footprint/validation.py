@@ -11,8 +11,8 @@ import pandas as pd
 from darkwake.detectors.folds import grouped_folds, splits
 from darkwake.effort.footprint.inputs import CONTRAST, Inputs
 from darkwake.effort.footprint.settings import FootprintSettings
-from darkwake.effort.lattice import unwrapped
 from darkwake.effort.trees import Trees, explained
+from darkwake.maps.grid import unwrapped
 
 LEVELS = (0.1, 0.2, 0.3, 0.4, 0.5)
 """An input is moved up and down by these shares of its range."""

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
 
-from darkwake.effort.covariates import as_numbers, gaps_note, is_number, words_of
+from darkwake.effort.covariates import as_numbers, gaps_note, is_number
 from darkwake.effort.footprint.cells import CellTable
 from darkwake.effort.footprint.fleet import Fleet
 from darkwake.effort.footprint.harbours import Harbours, names_segment
@@ -15,6 +15,7 @@ from darkwake.effort.footprint.inputs import Inputs, flat_nm, make_inputs
 from darkwake.effort.footprint.layers import Land, coast_distance_nm, land_near
 from darkwake.effort.footprint.sea_distance import sea_distance_nm
 from darkwake.effort.footprint.settings import FootprintSettings
+from darkwake.effort.headings import words_of
 from darkwake.effort.sheets import listed
 from darkwake.files import InputError
 from darkwake.maps.geodesy import NM_PER_DEG

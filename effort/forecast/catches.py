@@ -10,9 +10,10 @@ import shapely
 from darkwake.effort.covariates import as_numbers, beside, is_number
 from darkwake.effort.forecast.environment import Layer, read_environment
 from darkwake.effort.forecast.logbooks import Logbooks
-from darkwake.effort.lattice import regular_lattice, unwrapped
+from darkwake.effort.lattice import regular_lattice
 from darkwake.files import InputError
 from darkwake.maps.geodesy import wrap_deg
+from darkwake.maps.grid import unwrapped
 from darkwake.maps.sources import StrPath
 from darkwake.maps.world import world_land
 

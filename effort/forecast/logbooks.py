@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
 
-from darkwake.effort.covariates import describes_place, find_covariates, is_number, words_of
+from darkwake.effort.covariates import describes_place, find_covariates, is_number
 from darkwake.effort.forecast.settings import ForecastSettings
+from darkwake.effort.headings import words_of
 from darkwake.effort.sheets import Sheet, TableLike, listed, read_sheet, times_of
 from darkwake.files import InputError
 from darkwake.maps.outlines import on_sphere
