@@ -10,6 +10,9 @@ from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
 
+_WITHOUT_SCIPY = ("tracks clean", "activity ", "gear predict", "effort grid")
+_WITHOUT_SKLEARN = ("rank", "activity train", "effort footprint")
+
 
 def _find_room_for_kernels() -> None:
     """Numba keeps them beside the code or in the user's cache. With neither, as in some containers, it won't start."""
@@ -21,6 +24,16 @@ def _find_room_for_kernels() -> None:
     print("Note: to keep compiled kernels for the next run, set NUMBA_CACHE_DIR to a folder of yours.", file=sys.stderr)
 
 
+def _import_without(module: str, unwanted: str) -> None:
+    """Import a module as if one that it can do without were not installed. That one can still be imported later."""
+    if unwanted not in sys.modules:
+        sys.modules[unwanted] = None  # type: ignore[assignment]
+        try:
+            import_module(module)
+        finally:
+            del sys.modules[unwanted]
+
+
 def hasten(arguments: Sequence[str]) -> None:
     """Call first, in a process that runs one command and ends."""
     # Imports make a few hundred thousand objects that are never garbage: don't search them again and again, or at exit.
@@ -29,10 +42,12 @@ def hasten(arguments: Sequence[str]) -> None:
     if not arguments or "--help" in arguments:
         return
     _find_room_for_kernels()
-    if arguments[0] == "rank" and "sklearn" not in sys.modules:
-        # LightGBM imports scikit-learn if it can, which takes most of a second, for wrappers that ranking doesn't use.
-        sys.modules["sklearn"] = None  # type: ignore[assignment]
-        try:
-            import_module("lightgbm")
-        finally:
-            del sys.modules["sklearn"]
+    # Commands share out the cores by job. BLAS's own threads would wait for each other in a busy loop.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    command = " ".join(arguments[:2])
+    if command.startswith(_WITHOUT_SCIPY):
+        # Before its first kernel Numba imports SciPy's linear algebra, for a convolution that no kernel has.
+        _import_without("numba.np.arraymath", "scipy.linalg")
+    if command.startswith(_WITHOUT_SKLEARN):
+        # LightGBM imports scikit-learn if it can, which takes most of a second, for wrappers that we don't use.
+        _import_without("lightgbm", "sklearn")

@@ -39,6 +39,14 @@ def test_ranking_imports_nothing_that_only_training_maps_or_a_cluster_need(tmp_p
     assert not imported & {"torch", "sklearn", "scipy.stats", "geopandas", "rasterio", "matplotlib", "distributed"}
 
 
+def test_cleaning_and_a_saved_gear_model_wait_for_no_library_that_they_do_not_use(tmp_path):
+    tracks = generate(tmp_path / "one.csv", model=RUN, vessels=1, days=3).tracks
+    model = RUN.with_name("detectors-1") / "made-up.gear"
+    for command in (["tracks", "clean"], ["gear", "predict", "--model", model]):
+        imported = imported_by(*command, tracks, "--out", tmp_path / f"{command[0]}.csv")
+        assert not imported & {"scipy.linalg", "lightgbm", "sklearn", "matplotlib"}
+
+
 KERNEL = """
 import sys
 sys.path.insert(0, sys.argv[1])
