@@ -4,7 +4,8 @@ Every run is a process of its own, with warm caches. "Command" is the whole proc
 a second call in one process, so without start-up. The peer is timed in both ways too, and a ratio is its time over
 ours. Tracks are a synthetic fleet from a fresh seed, so nothing was tuned on them.
 
-Most peers are the short script that an analyst would write instead, and do less: see `peers.py`.
+Most peers are the short script that an analyst would write instead, and do less: see `peers.py`. A row marked
+"alike" narrows that difference: its peer does more of our job, or we do only the peer's.
 """
 
 import argparse
@@ -49,6 +50,12 @@ FEATURES = {
     "tracks events": Feature(
         "tracks events fleet{n}.csv",
         "tracks.events:find_events('fleet{n}.csv', out, overwrite=True)",
+        "events",
+        out="out.csv",
+    ),
+    "tracks events, alike": Feature(
+        "tracks events fleet{n}.csv --only gap,encounter",
+        "tracks.events:find_events('fleet{n}.csv', out, kinds=['gap', 'encounter'], overwrite=True)",
         "events",
         out="out.csv",
     ),
@@ -110,9 +117,13 @@ FEATURES = {
         "workflows.patrol_plan:plan_patrols(out, 1, options=PlanOptions(up_to={n}), overwrite=True)",
     ),
     "demonstrations": Feature(
-        "demonstrations few{n}.csv", "workflows.calibration:demonstrations('few{n}.csv')", out="out.parquet"
+        "demonstrations few{n}.csv",
+        "workflows.calibration:write_demonstrations('few{n}.csv', out, overwrite=True)",
+        out="out.parquet",
     ),
 }
+FEATURES["effort grid, alike"] = FEATURES["effort grid"]._replace(peer="effort_detected")
+FEATURES["gear train, alike"] = FEATURES["gear train"]._replace(peer="gear_train_movement")
 SLOW = {
     "calibrate": Feature(
         "calibrate fleet{n}.csv", "workflows.calibration:calibrate('fleet{n}.csv', out, overwrite=True)"
@@ -214,12 +225,12 @@ def main():
         print(
             process(__file__, "--inputs", data)[2].splitlines()[-1]
         )  # aside, or its memory would count as each child's
-        print(f"{'':22}{'command':>9}{'GB':>6}{'library':>9}{'peer':>9}{'GB':>6}{'warm':>9}{'ratio':>9}{'warm':>9}")
+        print(f"{'':26}{'command':>9}{'GB':>6}{'library':>9}{'peer':>9}{'GB':>6}{'warm':>9}{'ratio':>9}{'warm':>9}")
         for name in arguments.only:
             feature = (FEATURES | SLOW)[name]
-            out = feature.out and feature.out.replace("out", name.replace(" ", "-"))
+            out = feature.out and feature.out.replace("out", name.replace(",", "").replace(" ", "-"))
             for row in measure(feature._replace(out=out)):
-                print(f"{name:18}{row}", flush=True)
+                print(f"{name:22}{row}", flush=True)
         os.chdir(here)
 
 

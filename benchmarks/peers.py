@@ -64,7 +64,7 @@ def activity_train(path):
     lightgbm.train({"objective": "binary", "verbose": -1}, rows).save_model("activity.txt")
 
 
-def activity_predict(path):
+def detected(path):
     from pathlib import Path
 
     import lightgbm
@@ -72,8 +72,11 @@ def activity_predict(path):
     if not Path("activity.txt").exists():  # in the call that only warms up
         activity_train("few1.csv")
     frame = read(path)
-    p_fishing = lightgbm.Booster(model_file="activity.txt").predict(rolling_features(frame))
-    frame.assign(p_fishing=p_fishing).to_parquet("peer.parquet")
+    return frame.assign(p_fishing=lightgbm.Booster(model_file="activity.txt").predict(rolling_features(frame)))
+
+
+def activity_predict(path):
+    detected(path).to_parquet("peer.parquet")
 
 
 def speed_statistics(frame):
@@ -89,6 +92,21 @@ def gear_train(path):
     lightgbm.train(settings, lightgbm.Dataset(speed_statistics(frame).to_numpy(), gears)).save_model("gear.txt")
 
 
+def gear_train_movement(path):
+    """Nearer to our job: trees and a small network, on quantiles of the rolling features of each vessel's days."""
+    import lightgbm
+    from sklearn.neural_network import MLPClassifier
+    from sklearn.preprocessing import scale
+
+    frame = read(path).reset_index(drop=True)
+    days = [frame["vessel_id"], frame["timestamp"].dt.floor("D")]
+    features = pd.DataFrame(rolling_features(frame)).groupby(days).quantile([0.1, 0.5, 0.9]).unstack().to_numpy()
+    gears, names = frame.groupby(days)["gear"].first().factorize()
+    settings = {"objective": "multiclass", "num_class": len(names), "verbose": -1}
+    lightgbm.train(settings, lightgbm.Dataset(features, gears)).save_model("gear_movement.txt")
+    MLPClassifier(max_iter=15).fit(scale(np.nan_to_num(features)), gears)
+
+
 def gear_predict(path):
     from pathlib import Path
 
@@ -102,10 +120,19 @@ def gear_predict(path):
     )
 
 
+def write_hours(fishing):
+    cells = [np.floor(fishing["lon"] * 8), np.floor(fishing["lat"] * 8)]
+    fishing.groupby(cells)["hours"].sum().to_csv("peer.csv")
+
+
 def effort(path):
     """A window of speeds stands in for the detector."""
-    frame = read(path).query("1 <= speed_kn <= 5 and hours <= 3")
-    frame.groupby([np.floor(frame["lon"] * 8), np.floor(frame["lat"] * 8)])["hours"].sum().to_csv("peer.csv")
+    write_hours(read(path).query("1 <= speed_kn <= 5 and hours <= 3"))
+
+
+def effort_detected(path):
+    """Our job: the detector of `activity_predict`, and then the grid."""
+    write_hours(detected(path).query("p_fishing > 0.5 and hours <= 3"))
 
 
 def footprint(path):
