@@ -15,6 +15,7 @@ from darkwake.tracks.batch import TrackBatch
 from darkwake.workflows.calibration.calibrating import Fit
 from darkwake.workflows.calibration.realism import Spread, distances, spreads_of
 from darkwake.workflows.calibration.reward import LAWFUL, ROGUE
+from darkwake.workflows.calibration.traits import within_an_episode
 
 VERSION = 1
 _VESSEL_DAYS, _EPISODES = 3000, 100
@@ -48,7 +49,8 @@ def compare(fit: Fit) -> dict[str, Shown]:
 
 def _checked_measures(fit: Fit) -> dict[str, float]:
     with threadpool_limits(1, "blas"):
-        measures = evaluate_policy(fit.policy, fit.chart, replace(fit.recipe.trip, continuous=False), _EPISODES)
+        settings = replace(within_an_episode(fit.recipe.trip), continuous=False)
+        measures = evaluate_policy(fit.policy, fit.chart, settings, _EPISODES)
     for name in (name for name, least in _CHECKS.items() if measures[name] < least):
         raise InputError(
             f"The policy that these tracks led to is unsound ({name} is {measures[name]:.2f}), so nothing was written. "

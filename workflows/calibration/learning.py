@@ -19,6 +19,7 @@ from darkwake.envs.sb3 import BoatVecEnv
 from darkwake.maps import Chart
 from darkwake.workflows.calibration.matching import Matcher
 from darkwake.workflows.calibration.settings import CalibrationSettings
+from darkwake.workflows.calibration.traits import within_an_episode
 
 _WARM_ROUNDS = 2
 """A run keeps its actor but need not keep its critics. For so many rounds they catch up, and the actor is held."""
@@ -84,7 +85,7 @@ def learn(
         matcher.time_trips(start)
         for _ in range(settings.first_rounds):
             matcher.fit_traits(start, _TRAIT_STEP, slack=True)
-        model = make_sac(chart, matcher.settings, sac, seed)
+        model = make_sac(chart, within_an_episode(matcher.settings), sac, seed)
         model.learn(steps, _Follower(matcher, start, settings, every, report))
         # By the time the weights settle, the learning rate has fallen too far for the policy to catch up with them.
         policy = policy_of(model.learn(-(-settings.final_updates // sac.updates) * sac.envs))

@@ -42,6 +42,14 @@ def _thinned(spans: TrackBatch) -> TrackBatch:
     return with_rows(spans, apart(spans.starts, spans.time_s, _CLOSEST_S))
 
 
+def _lineage(spans: TrackBatch) -> pd.DataFrame:
+    """Each span's `vessel`, and whether it `resumes` the record of that vessel, after a day or more without one."""
+    first_s, last_s = spans.time_s[spans.starts[:-1]], spans.time_s[spans.starts[1:] - 1]
+    order = spans.tracks.sort_values("span").index
+    before_s = pd.Series(last_s)[order].groupby(spans.tracks["vessel_id"]).shift().sort_index()
+    return pd.DataFrame({"vessel": spans.tracks["vessel_id"], "resumes": ~(first_s - before_s).between(0, 86400)})
+
+
 def _heard_as(chart: Chart, boats: Boats, real: TrackBatch, noise_m: float, random: np.random.Generator) -> TrackBatch:
     """Each boat at the times when one real span was heard, so that no flaw of the reception model can bias a habit."""
     sea, boat = sea_of(chart), track_of(real)
@@ -74,7 +82,7 @@ class Matcher:
         settings = replace(recipe.trip, speed_kn=top_kn)
         gears = traits.named_gears(self.spans.tracks["gear"])
         self.named = bool((gears != traits.OTHER).any())
-        self.real = self.measure(self.spans, settings, pd.DataFrame({"gear": gears, "rogue": False}))
+        self.real = self.measure(self.spans, settings, _lineage(self.spans).assign(gear=gears, rogue=False))
         if self.named:
             settings = replace(settings, gears=traits.first_gears(self.real.habits, settings.gears))
         self.first = self.settings = settings
@@ -94,7 +102,7 @@ class Matcher:
     def time_trips(self, policy: Policy) -> None:
         """Note the length of each gear's trips, for an endurance of 1. A span is too short to show a simulated one."""
         if np.isfinite(traits.trip_h(self.real.habits)):
-            settings = replace(self.settings, continuous=False, underway_share=0.0)
+            settings = replace(traits.within_an_episode(self.settings), continuous=False, underway_share=0.0)
             episodes = roll_out(
                 self.chart, settings, sampling(policy), self.boats // 2, int(self.random.integers(2**31))
             )
@@ -125,7 +133,7 @@ class Matcher:
         heard = _heard_as(
             self.chart, boats, self.spans.select(self._twins(boats.about["gear"])), self.noise_m, self.random
         )
-        about = boats.about[["role", "gear", "rogue", "illicit_h"]]
+        about = boats.about[["role", "gear", "rogue", "illicit_h"]].assign(vessel=boats.about.index, resumes=False)
         about = about.assign(sea_h=about["gear"].map(self.trips_h), calls=about["gear"].isin(self._trip_h))
         made = self.measure(heard, self.settings, about)
         return made.among(made.habits["illicit_h"] >= ILLICIT_H) if rogue else made

@@ -20,7 +20,7 @@ _WORKING_KN = (1.4, 2.1, 3.0)
 """Where no gear is known, these mean speeds at work part a fleet into kinds."""
 _PRIOR_SPANS = 1.0
 """A starting value holds a trait back as much as this many real spans would."""
-_LEAST_CALLS, _LONGEST_TRIP_H = 5, 30 * 24
+_LEAST_CALLS, _LONGEST_TRIP_H, _EPISODE_ENDURANCE = 5, 30 * 24, 1.6
 
 
 class Trait(NamedTuple):
@@ -41,9 +41,18 @@ def _per(hours: str, events: str) -> Callable[[pd.DataFrame], float]:
 
 
 def trip_h(spans: pd.DataFrame) -> float:
-    """NaN where hardly a port call is seen: the tracks may leave ports out."""
+    """Where hardly a port call is seen, the tracks may leave ports out: only weeks unbroken at sea then count."""
     calls, sea_h = spans["calls"].sum(), spans["sea_h"].sum()
-    return sea_h / calls if calls >= max(_LEAST_CALLS, sea_h / _LONGEST_TRIP_H) else np.nan
+    if calls >= max(_LEAST_CALLS, sea_h / _LONGEST_TRIP_H):
+        return sea_h / calls
+    least_h = sea_h / max(calls + spans["resumes"].sum(), 1)
+    return least_h if least_h > _LONGEST_TRIP_H / 2 else np.nan
+
+
+def within_an_episode(settings: TripSettings) -> TripSettings:
+    """With trips short enough to train and to judge a policy on. It sees only how full its hold is, so it sails any."""
+    gears = tuple(replace(gear, endurance=min(gear.endurance, _EPISODE_ENDURANCE)) for gear in settings.gears)
+    return replace(settings, gears=gears)
 
 
 TRAITS = {
@@ -57,7 +66,7 @@ TRAITS = {
     "set_h": Trait(_per("work_h", "stops"), 0.8, 1.0, 50.0),
     "resting": Trait(lambda spans: _odds(spans["stopped_share"]), 0.8, 0.1, 10.0),
     "drift_kn": Trait(lambda spans: spans["drift_kn"].mean(), 1.0, 0.1, 0.45),
-    "endurance": Trait(trip_h, 0.8, 0.5, 1.6),
+    "endurance": Trait(trip_h, 0.8, 0.5, 10.0),
     "yaw": Trait(lambda spans: _odds(spans["unsteady_share"]), 1.2, 0.1, 1.6),
     "abouts_per_h": Trait(lambda spans: _odds(spans["sharp_share"]), 1.2, 0.01, 1.5),
 }
@@ -151,6 +160,12 @@ def _places(habits: pd.DataFrame) -> pd.Series:
     return pd.Series(places, habits.index).where(habits["line_share"].notna())
 
 
+def _only_passing(habits: pd.DataFrame) -> pd.Series:
+    """Whether a span's vessel is never seen to fish. A fishing boat's long passages are left to `hop_nm`."""
+    steaming = habits["steaming_share"].groupby(habits["vessel"]).transform("mean")
+    return (steaming > 0.95).where(habits["steaming_share"].notna())
+
+
 def fit_roles(
     settings: TripSettings, first: RoleShares, real: pd.DataFrame, made: pd.DataFrame, step: float, *, rogue: bool
 ) -> TripSettings:
@@ -160,7 +175,7 @@ def fit_roles(
         choices = [(list(ROGUE_ROLES), lambda habits: habits["licensed"])]
     else:
         lawful, least["passage"] = [role for role in ROLES if role not in ROGUE_ROLES], least["passage"] / 5
-        choices = [(lawful, lambda habits: (habits["steaming_share"] > 0.95).where(habits["steaming_share"].notna()))]
+        choices = [(lawful, _only_passing)]
         choices.append(([role for role in lawful if role != "passage"], _places))
     for roles, kinds in choices:
         if kinds(real).count() >= (3 if rogue else _LEAST_SPANS) and shares[roles].sum() > 0:
