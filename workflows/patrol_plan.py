@@ -2,11 +2,13 @@
 
 import os
 import secrets
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from darkwake.agents.patrol.contest import LEARNED, PATROLS, load_evaluation, ratio_interval
 from darkwake.agents.patrol.matches import SCRIPTED_ROGUES, Tactics, best_adapted, drawn_to, play_out
@@ -18,6 +20,7 @@ from darkwake.envs.world import ChartSource
 from darkwake.files import InputError, check_free
 from darkwake.files.progress import progress
 from darkwake.files.settings import Strict
+from darkwake.files.workers import in_threads
 from darkwake.maps import Chart, load_chart
 from darkwake.maps.chart import same_waters
 from darkwake.workflows.patrol_inputs import MOST_BOATS, Base, Boats, fleet_of, leads_liking, read_leads
@@ -75,29 +78,35 @@ class _Trials:
         batches = [play_out(world, sides, _CURVE_SEED + 100 + k) for k in range(_CURVE_BATCHES)]
         return {figure: np.concatenate([batch[figure] for batch in batches]) for figure in batches[0]}
 
+    def each(
+        self, trials: Sequence[tuple[str, int]], report: Callable[[float], None]
+    ) -> Iterator[dict[str, np.ndarray]]:
+        """The `results` of each patrol and number of boats. They share nothing, so they run side by side."""
+        with threadpool_limits(1, "blas"):
+            for done, results in enumerate(in_threads(partial(self.results, *trial) for trial in trials), 1):
+                yield results
+                report(done / len(trials))
+
     def winner(self, report: Callable[[float], None]) -> tuple[str, str]:
         """The patrol to use, and why."""
         if self.evaluation:
             return self.evaluation.winner, "it won the model's evaluation"
-        names, kept = PATROLS if self.learned else tuple(ROUTINES), []
-        for name in names:
-            kept.append(self.results(name, self.settings.patrols)["kept"].mean())
-            report(len(kept) / len(names))
+        names = PATROLS if self.learned else tuple(ROUTINES)
+        trials = [(name, self.settings.patrols) for name in names]
+        kept = [results["kept"].mean() for results in self.each(trials, report)]
         further = "`darkwake patrol evaluate` tests them properly" if self.learned else "none has learned this chart"
         return names[np.argmin(kept)], f"it won a quick trial of {len(names)} patrols; {further}"
 
     def curve(self, name: str, most: int, report: Callable[[float], None]) -> pd.DataFrame:
         spread = np.linspace(1, most, min(most, _CURVE_POINTS)).round().astype(int).tolist()
         counts, rows, unpatrolled = sorted({0, *spread, min(self.settings.patrols, most)}), [], np.zeros(0)
-        for boats in counts:
-            results = self.results(name, boats)
+        for boats, results in zip(counts, self.each([(name, boats) for boats in counts], report), strict=True):
             unpatrolled = unpatrolled if boats else results["kept"]
             if unpatrolled.mean() <= 0:
                 raise InputError(f"No rogue reaches a ground of {self.chart.name} in {self.settings.hours:g} hours.")
             prevented = ratio_interval(unpatrolled - results["kept"], unpatrolled)
             means = (results[figure].mean() for figure in ("kept", "arrests", "wrong_stops", "rogue_return"))
             rows.append((boats, *prevented, *means))
-            report(len(rows) / len(counts))
         columns = ["boats", "prevented", "low", "high", "illegal_catch", "arrests", "lawful_stops", "rogue_return"]
         return pd.DataFrame(rows, columns=columns).round(3).assign(basis="simulation")
 
