@@ -26,7 +26,8 @@ from darkwake.tracks.spreading import SpreadReader
 from darkwake.tracks.writing import track_writer
 
 BATCH_ROWS = 1_000_000
-_FEWEST_BATCHES, _SMALL_BATCH_ROWS = 8, 200_000
+_SPLIT_SHARE, _SMALL_BATCH_ROWS = 0.26, 200_000
+"""A little over a quarter, since whole vessels never quite fill a batch."""
 REASONS = {
     "kept": "positions in the clean tracks",
     "repeat": "another position of the same hull at the same time",
@@ -177,7 +178,7 @@ def open_tracks(
 
     `cluster` is the address of a Dask scheduler, whose workers then do the work.
 
-    `split` gives a fleet of a few million rows smaller batches, so that `map` keeps every core at work.
+    `split` cuts a fleet of a few million rows into four batches, so that `map` keeps every core at work.
 
     `on_rows` sees the rows as they are read, with their cells in the `extra` columns: `open_labelled` is built on it.
     Both are for one machine.
@@ -198,7 +199,7 @@ def open_tracks(
                     found = Reader(options, report, take, extra).read(sources)
             messages, done = sorter.sorted(), []
             if split:
-                batch_rows = min(batch_rows, max(messages.counts.sum() // _FEWEST_BATCHES + 1, _SMALL_BATCH_ROWS))
+                batch_rows = min(batch_rows, max(int(_SPLIT_SHARE * messages.counts.sum()), _SMALL_BATCH_ROWS))
             jobs = [
                 partial(_clean_batch, messages, each, cleaned, len(found.tables))
                 for each in messages.ranges(batch_rows)
