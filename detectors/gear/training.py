@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -82,6 +83,8 @@ def _fit(examples: Examples, features: Any, rows: np.ndarray, settings: GearSett
     if settings.method.from_paper:  # Those share out the cores themselves, and an interrupt must reach a long fit.
         classifier, network = fit_classifier(), fit_network()
     else:
+        for library in ("sklearn.neural_network", *["lightgbm"] * (settings.method is Method.movement)):
+            import_module(library)  # Two threads that import parts of one package can deadlock.
         classifier, network = side_by_side(fit_classifier, fit_network)
     return GearModel(
         examples.classes, settings.method, settings.trips, examples.period_s, settings.unsure_below, network, classifier
