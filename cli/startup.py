@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
 
+_OWN_THREADS = ("tracks ", "activity ", "gear predict", "effort grid", "effort footprint", "patrol plan")
 _WITHOUT_SCIPY = ("tracks clean", "activity ", "gear predict", "effort grid")
 _WITHOUT_SKLEARN = ("rank", "activity train", "effort footprint")
 
@@ -42,9 +43,10 @@ def hasten(arguments: Sequence[str]) -> None:
     if not arguments or "--help" in arguments:
         return
     _find_room_for_kernels()
-    # Commands share out the cores by job. BLAS's own threads would wait for each other in a busy loop.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     command = " ".join(arguments[:2])
+    if command.startswith(_OWN_THREADS):
+        # These share out the cores by job. BLAS would start threads of its own, which wait in a busy loop.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if command.startswith(_WITHOUT_SCIPY):
         # Before its first kernel Numba imports SciPy's linear algebra, for a convolution that no kernel has.
         _import_without("numba.np.arraymath", "scipy.linalg")
