@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from darkwake.envs.records import Record, inlined, record_type
-from darkwake.envs.sea import Sea, cell_at, free_share, sin_cos
+from darkwake.envs.records import Record, called, inlined, one_if, record_type
+from darkwake.envs.sea import Sea, cell_at, free_share, free_shares, plan_run, sin_cos
 from darkwake.maps.geodesy import NM_PER_DEG
 
 BOAT = record_type(
@@ -25,7 +25,7 @@ BOAT = record_type(
     ended="?",  # its episode is over, and its next step starts another
 )
 
-_ZERO_ONE = np.array([0.0, 1.0])
+ORDER = record_type(boat="u8", speed_kn="f8", east_deg="f8", north_deg="f8")
 
 
 @inlined
@@ -48,11 +48,29 @@ def run_deg(boat: Record, east_nm: float, north_nm: float) -> tuple[float, float
 
 
 @inlined
+def _may_meet_land(sea: Sea, boat: Record, east_deg: float, north_deg: float) -> bool:
+    return max(abs(east_deg), abs(north_deg)) >= (boat.clear_cells - 1) * sea.grid.cell_deg
+
+
+@inlined
 def room_for(sea: Sea, boat: Record, east_deg: float, north_deg: float) -> float:
     """The share of a run that is clear of land."""
-    if max(abs(east_deg), abs(north_deg)) < (boat.clear_cells - 1) * sea.grid.cell_deg:
+    if not _may_meet_land(sea, boat, east_deg, north_deg):
         return 1.0
     return free_share(sea, boat.lon, boat.lat, boat.lon + east_deg, boat.lat + north_deg)
+
+
+@inlined
+def _head(boat: Record, speed_kn: float, course_deg: float, hours: float) -> tuple[float, float]:
+    """Turn to a course. Gives the degrees east and north of the whole run."""
+    sine, cosine = sin_cos(course_deg)
+    boat.course_deg = course_deg - 360.0 * np.floor(course_deg * (1 / 360))
+    return run_deg(boat, speed_kn * hours * sine, speed_kn * hours * cosine)
+
+
+@inlined
+def _make_good(boat: Record, speed_kn: float, east_deg: float, north_deg: float, share: float) -> None:
+    boat.lon, boat.lat, boat.speed_kn = boat.lon + share * east_deg, boat.lat + share * north_deg, share * speed_kn
 
 
 @inlined
@@ -61,21 +79,33 @@ def sail(sea: Sea, boat: Record, speed_kn: float, course_deg: float, hours: floa
 
     `sound` has to follow. For many boats, that is much faster as a loop of its own, whose reads can overlap.
     """
-    sine, cosine = sin_cos(course_deg)
-    east_deg, north_deg = run_deg(boat, speed_kn * hours * sine, speed_kn * hours * cosine)
-    share = room_for(sea, boat, east_deg, north_deg)
-    boat.lon, boat.lat = boat.lon + share * east_deg, boat.lat + share * north_deg
-    boat.speed_kn = share * speed_kn
-    boat.course_deg = course_deg - 360.0 * np.floor(course_deg * (1 / 360))
+    east_deg, north_deg = _head(boat, speed_kn, course_deg, hours)
+    _make_good(boat, speed_kn, east_deg, north_deg, room_for(sea, boat, east_deg, north_deg))
+
+
+@inlined
+def sail_or_wait(sea: Sea, boat: Record, speed_kn: float, course_deg: float, hours: float, order: Record) -> bool:
+    """As `sail` in open water. A boat that may meet land waits for `sail_waiting`, with its run noted in `order`."""
+    east_deg, north_deg = _head(boat, speed_kn, course_deg, hours)
+    order.speed_kn, order.east_deg, order.north_deg = speed_kn, east_deg, north_deg
+    waits = _may_meet_land(sea, boat, east_deg, north_deg)
+    _make_good(boat, speed_kn, east_deg, north_deg, 1 - one_if(waits))
+    return waits
+
+
+@called
+def sail_waiting(sea: Sea, boats: np.ndarray, orders: np.ndarray, runs: np.ndarray) -> None:
+    """Together, these are much faster than one by one."""
+    for k in range(len(orders)):
+        order, boat = orders[k], boats[orders[k].boat]
+        plan_run(sea, runs[k], boat.lon, boat.lat, boat.lon + order.east_deg, boat.lat + order.north_deg)
+    free_shares(sea, runs)
+    for k in range(len(orders)):
+        order = orders[k]
+        _make_good(boats[order.boat], order.speed_kn, order.east_deg, order.north_deg, runs[k].share)
 
 
 @inlined
 def held(value: float) -> float:
     """Held between -1 and 1."""
     return min(max(value, -1.0), 1.0)
-
-
-@inlined
-def one_if(flag: bool) -> float:
-    """A look-up, because converting a flag compiles to a branch that the processor can't predict."""
-    return _ZERO_ONE[np.uintp(flag)]

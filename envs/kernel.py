@@ -8,7 +8,6 @@ from numba import njit, prange
 from numba.typed import List
 
 from darkwake.envs import outfit, rogue, trip
-from darkwake.envs.hull import sound
 from darkwake.envs.records import kernel
 from darkwake.envs.rogue import RogueTask
 from darkwake.envs.sea import Sea
@@ -54,15 +53,12 @@ def advance(
             terms = outcomes[term]
             for k in range(first, last):
                 terms[k] = 0
-        for k in range(first, last):
-            if not boats[k].ended:
-                if rogue_task is not None:
-                    rogue.act(sea, rogue_task.rules[0], boats[k], actions[k])
-                if waters is not None:
+        if waters is not None:
+            for k in range(first, last):
+                if not boats[k].ended:
                     trip.act(sea, waters, boats[k], trips[k], actions[k], outcomes[:, k])
         if rogue_task is not None:
-            for k in range(first, last):
-                sound(sea, boats[k])
+            rogue.act(sea, rogue_task, boats, actions, first, last)
             rogue.pay(rogue_task, boats, vessels, outcomes, first, last)
         for term in range(len(weights)):
             terms, rewards, weight = outcomes[term], outcomes[len(weights)], np.float32(weights[term])

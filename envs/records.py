@@ -15,6 +15,7 @@ _LEAN: dict[str, Any] = {"error_model": "numpy", "_nrt": False}
 kernel: Callable[[Callable[..., Any]], Any] = njit(cache=True, nogil=True, **_LEAN)
 inlined: Callable[[Callable[..., Any]], Any] = njit(forceinline=True, **_LEAN)
 called: Callable[[Callable[..., Any]], Any] = njit(**_LEAN)
+_ZERO_ONE = np.array([0.0, 1.0])
 
 
 def record_type(**types: Any) -> np.dtype:
@@ -39,3 +40,9 @@ def as_records(settings: Sequence[Any]) -> np.ndarray:
     """One record of floats for each dataclass. A nested `weights.speed` becomes `weights_speed`."""
     rows = [dict(_numbers(each)) for each in settings]
     return np.array([tuple(row.values()) for row in rows], record_type(**dict.fromkeys(rows[0], "f8")))
+
+
+@inlined
+def one_if(flag: bool) -> float:
+    """A look-up, because converting a flag compiles to a branch that the processor can't predict."""
+    return _ZERO_ONE[np.uintp(flag)]

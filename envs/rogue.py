@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from darkwake.envs.chance import bits, happens, normal, nth_normal, uniform
-from darkwake.envs.hull import held, one_if, put, sail
-from darkwake.envs.records import Record, called, inlined
+from darkwake.envs.hull import held, put, sail_or_wait, sail_waiting, sound
+from darkwake.envs.records import Record, called, inlined, one_if
 from darkwake.envs.sea import OPEN_SEA_CELLS, Sea, range_nm
 from darkwake.files.settings import Strict
 from darkwake.maps.geodesy import wrap_deg
@@ -61,6 +61,9 @@ class RogueTask(NamedTuple):
     """One record of `RogueSettings`."""
     traffic: np.ndarray
     """(hours, vessels, 2): longitude and latitude of replayed vessels, NaN while absent."""
+    orders: np.ndarray
+    runs: np.ndarray
+    """Room to work in: an `ORDER` and a `RUN` for each boat."""
 
 
 @inlined
@@ -98,11 +101,21 @@ def observe(sea: Sea, rules: Record, boat: Record, seen: np.ndarray) -> None:
     seen[AIS_STATUS] = held(2.0 * one_if(boat.ais_on) - 1.0 + rules.noise * nth_normal(drawn, 3))
 
 
-@inlined
-def act(sea: Sea, rules: Record, boat: Record, action: np.ndarray) -> None:
-    speed_kn, course_deg, boat.ais_on = orders_of(action[0], held(action[1]), action[2], rules.max_speed_kn)
-    boat.last_course_deg, boat.last_border_nm = boat.course_deg, boat.border_nm
-    sail(sea, boat, speed_kn, course_deg, STEP_H)
+@called
+def act(sea: Sea, task: RogueTask, boats: np.ndarray, actions: np.ndarray, start: int, stop: int) -> None:
+    """Move each boat whose episode has not ended."""
+    max_speed_kn, waiting = task.rules[0].max_speed_kn, start
+    for k in range(start, stop):
+        boat, order = boats[k], task.orders[waiting]
+        if not boat.ended:
+            speed_kn, course_deg, boat.ais_on = orders_of(
+                actions[k, 0], held(actions[k, 1]), actions[k, 2], max_speed_kn
+            )
+            boat.last_course_deg, boat.last_border_nm, order.boat = boat.course_deg, boat.border_nm, k
+            waiting += np.uintp(sail_or_wait(sea, boat, speed_kn, course_deg, STEP_H, order))
+    sail_waiting(sea, boats, task.orders[start:waiting], task.runs[start:waiting])
+    for k in range(start, stop):
+        sound(sea, boats[k])
 
 
 @called

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from darkwake.envs.records import Record, called, inlined, record_type
+from darkwake.envs.records import Record, called, inlined, one_if, record_type
 from darkwake.files import InputError
 from darkwake.maps.chart import Chart
 from darkwake.maps.geodesy import NM_PER_DEG
@@ -28,6 +28,8 @@ class Sea(NamedTuple):
 
     grid: Grid
     cells: np.ndarray
+    clear: np.ndarray
+    """The cells' `clear_cells` alone, which fit in the processor's cache."""
 
 
 @lru_cache(maxsize=4)
@@ -43,7 +45,8 @@ def sea_of(chart: Chart) -> Sea:
     cells["border_nm"] = chart.border_nm
     cells["ground"] = chart.grounds
     west, south, cell_deg, columns, rows = chart.grid
-    return Sea(Grid(float(west), float(south), float(cell_deg), int(columns), int(rows)), cells)
+    grid = Grid(float(west), float(south), float(cell_deg), int(columns), int(rows))
+    return Sea(grid, cells, cells["clear_cells"].copy())
 
 
 @inlined
@@ -75,27 +78,75 @@ def range_nm(lon: float, lat: float, to_lon: float, to_lat: float) -> float:
     return math.sqrt(east * east + north * north)
 
 
-@called
-def free_share(sea: Sea, lon: float, lat: float, to_lon: float, to_lat: float) -> float:
-    """How much of a straight run a boat makes before land or the chart's edge stops it: 1 if nothing does."""
+class _Line(NamedTuple):
+    """A straight run, in cells from the grid's corner."""
+
+    x: float
+    y: float
+    across: float
+    up: float
+    per_cell: float
+    """The share of the run that crosses one cell."""
+
+
+RUN = record_type(
+    **dict.fromkeys(_Line._fields, "f8"),
+    share="f8",  # how much of it is known to be free
+    clear="i4",  # the clear cells there; 0 once the run has ended or is blocked
+    next_run="i4",  # for `free_shares`: the run that this place in the queue stands for
+)
+
+
+@inlined
+def _set_out(sea: Sea, lon: float, lat: float, to_lon: float, to_lat: float) -> tuple[_Line, int]:
+    """The line, and the clear cells at its start."""
     per_deg = 1 / sea.grid.cell_deg
     x, y = (lon - sea.grid.west) * per_deg, (lat - sea.grid.south) * per_deg
     across, up = (to_lon - lon) * per_deg, (to_lat - lat) * per_deg
-    share, per_cell = 0.0, 1 / max(abs(across), abs(up), 1e-9)
-    if not (0 <= x < sea.grid.columns and 0 <= y < sea.grid.rows):
-        return 0.0
-    row, column = np.uintp(y), np.uintp(x)
-    clear = sea.cells[row, column].clear_cells
+    on_grid = 0 <= x < sea.grid.columns and 0 <= y < sea.grid.rows
+    clear = sea.clear[np.uintp(np.intp(y)), np.uintp(np.intp(x))] if on_grid else 0
+    return _Line(x, y, across, up, 1 / max(abs(across), abs(up), 1e-9)), clear
+
+
+@inlined
+def _stride(sea: Sea, line: _Line, share: float, clear: int) -> tuple[float, int]:
+    """Go on as far as is surely clear. It has no branch. The edge cells count as land, so it never leaves the grid."""
+    ahead = min(share + max(clear - 1.0, 0.99) * line.per_cell, 1.0)
+    row, column = np.uintp(np.intp(line.y + share * line.up)), np.uintp(np.intp(line.x + share * line.across))
+    to_row, to_column = np.uintp(np.intp(line.y + ahead * line.up)), np.uintp(np.intp(line.x + ahead * line.across))
+    clear = sea.clear[to_row, to_column]
+    # A diagonal move needs both cells beside it, or it could cut a corner of land.
+    free = min(clear, sea.clear[row, to_column], sea.clear[to_row, column]) > 0
+    return max(share, ahead * one_if(free)), clear * (free & (ahead < 1.0))
+
+
+@called
+def free_share(sea: Sea, lon: float, lat: float, to_lon: float, to_lat: float) -> float:
+    """How much of a straight run a boat makes before land or the chart's edge stops it: 1 if nothing does."""
+    (line, clear), share = _set_out(sea, lon, lat, to_lon, to_lat), 0.0
     while clear > 0:
-        # The edge cells count as land, so a stride never leaves the grid.
-        ahead = min(share + max(clear - 1.0, 0.99) * per_cell, 1.0)
-        to_row, to_column = np.uintp(np.intp(y + ahead * up)), np.uintp(np.intp(x + ahead * across))
-        # A diagonal move needs both cells beside it, or it could cut a corner of land.
-        corners = min(sea.cells[row, to_column].clear_cells, sea.cells[to_row, column].clear_cells)
-        clear = sea.cells[to_row, to_column].clear_cells
-        if min(corners, clear) == 0:
-            break
-        if ahead == 1.0:
-            return 1.0
-        share, row, column = ahead, to_row, to_column
+        share, clear = _stride(sea, line, share, clear)
     return share
+
+
+@inlined
+def plan_run(sea: Sea, run: Record, lon: float, lat: float, to_lon: float, to_lat: float) -> None:
+    (run.x, run.y, run.across, run.up, run.per_cell), run.clear = _set_out(sea, lon, lat, to_lon, to_lat)
+    run.share = 0.0
+
+
+@called
+def free_shares(sea: Sea, runs: np.ndarray) -> None:
+    """Set each planned run's `share` to its `free_share`. They take strides in turn, so that their reads overlap."""
+    going = np.uintp(0)
+    for k in range(np.uintp(len(runs))):
+        runs[going].next_run = k
+        going += np.uintp(runs[k].clear > 0)
+    while going:
+        queued, going = going, np.uintp(0)
+        for place in range(queued):
+            k = np.uintp(runs[place].next_run)
+            run = runs[k]
+            run.share, run.clear = _stride(sea, run, run.share, run.clear)
+            runs[going].next_run = k
+            going += np.uintp(run.clear > 0)

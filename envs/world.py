@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from darkwake.envs import rogue, trip, trip_settings
-from darkwake.envs.hull import BOAT
+from darkwake.envs.hull import BOAT, ORDER
 from darkwake.envs.kernel import advance, advance_in_parts, all_finite
 from darkwake.envs.observers import Observer, Watch
 from darkwake.envs.outfit import TRIP
 from darkwake.envs.records import as_records
 from darkwake.envs.rogue import RogueSettings, RogueTask
-from darkwake.envs.sea import sea_of
+from darkwake.envs.sea import RUN, sea_of
 from darkwake.envs.threads import Pacer
 from darkwake.envs.trip_settings import TripSettings
 from darkwake.envs.waters import waters_of
@@ -103,7 +103,8 @@ class World:
         self.weights = np.array(astuple(settings.weights), float)
         if isinstance(settings, RogueSettings):
             self.step_h, self.waters = rogue.STEP_H, None
-            self.rogue_task: RogueTask | None = RogueTask(as_records([settings]), self._replayed(traffic))
+            room = np.zeros(self.size, ORDER), np.zeros(self.size, RUN)
+            self.rogue_task: RogueTask | None = RogueTask(as_records([settings]), self._replayed(traffic), *room)
         else:
             self.step_h, self.waters, self.rogue_task = settings.step_h, waters_of(self.chart, settings), None
         self._state = self.sea, self.rogue_task, self.waters, self.boats, self.trips, vessels, self.weights, max_steps
