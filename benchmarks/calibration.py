@@ -30,17 +30,17 @@ from darkwake.workflows.calibration import calibrate, fit_fleet
 from darkwake.workflows.calibration.realism import distances
 from darkwake.workflows.training import finish_run
 
-STEADY = TripSettings(weights=TripWeights(turning=4.0))
-"""The control: the starting weights with the dearest helm, which is what calibration assumes before it sees a track."""
+CONTROL = TripSettings(weights=TripWeights(turning=1.92)), 4_096_000
+"""What calibration would give if tracks told it nothing: its prior's weights, trained for as many steps."""
 EPISODES = 1000
 RELATIVE = "catch", "fuel", "turning"
 KINDS = {"": 0.1, ", lawful only": 0.0}
 
 
-def trained(folder, trip, seed):
+def trained(folder, trip, seed, steps=TRIP_SAC.steps):
     """A run with its trip policy, and no curves. `finish_run` adds the ranker."""
     if not (folder / "trip.safetensors").exists():
-        recipe = Recipe(seed, ("trip",), trip=trip, trip_sac=replace(TRIP_SAC, target_entropy=-3.0))
+        recipe = Recipe(seed, ("trip",), trip=trip, trip_sac=replace(TRIP_SAC, steps=steps))
         with new_run(folder, load_chart(), recipe, overwrite=True) as run, lean_torch(recipe.trip_sac):
             model = make_sac(run.chart, trip, recipe.trip_sac, seed)
             run.save_policy("trip", policy_of(model.learn(recipe.trip_sac.steps)))
@@ -69,7 +69,11 @@ def hidden_weights(seed):
 
 def recovery(arguments, scratch):
     """The tracks are all that calibration gets: with their outages, a few rogues, and no gears or labels."""
-    start, control, rows = uncalibrated(arguments.runs, 0), trained(arguments.runs / "steady", STEADY, 0), {}
+    start, control, rows = (
+        uncalibrated(arguments.runs, 0),
+        trained(arguments.runs / "control", CONTROL[0], 0, CONTROL[1]),
+        {},
+    )
     for seed in arguments.seeds:
         hidden = TripSettings(weights=TripWeights(*arguments.hidden or hidden_weights(seed)))
         true = trained(arguments.runs / f"hidden-{seed}", hidden, seed + 100)

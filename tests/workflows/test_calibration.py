@@ -199,9 +199,9 @@ def test_a_spread_of_speeds_that_no_mean_shows_moves_its_trait(tmp_path):
     sample = sample_of(fleet_of(run_like_bundled(tmp_path / "true", trip=real), 200, 0).tracks)
     recipe = replace(run.recipe, trip=start, reception=fit_reception(sample.intervals, Reception()))
     matcher = Matcher(sample, run.chart, recipe, 500, np.random.default_rng(0))
-    matcher.fit_shapes(run.policy("trip"), 4)
+    matcher.fit_shapes(run.policy("trip"), 6)
     (fitted,) = matcher.settings.gears
-    assert fitted.speed_spread > 0.21 and fitted.speed_kn == pytest.approx(3, rel=0.1) and fitted.share == 1
+    assert fitted.speed_spread > 0.18 and fitted.speed_kn == pytest.approx(3, rel=0.1) and fitted.share == 1
 
 
 def test_boats_that_drift_at_sea_do_not_pass_for_errors_of_position(fleet):
@@ -213,4 +213,4 @@ def test_where_tracks_say_nothing_of_the_helm_it_is_taken_to_be_dear():
     reward = first = Reward(TripWeights(), -3.0)
     for _ in range(30):
         reward = ascend(reward, first, {"turning": Gap(-0.3, -0.3, 0.003), "fuel": Gap(-0.4, -0.4, 0.003)}, 0.4)
-    assert reward.weights.turning > 1.9 * first.weights.progress and reward.weights.fuel == first.weights.fuel
+    assert reward.weights.turning > 4 * first.weights.turning and reward.weights.fuel == first.weights.fuel

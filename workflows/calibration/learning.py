@@ -24,6 +24,10 @@ from darkwake.workflows.calibration.traits import within_an_episode
 _WARM_ROUNDS = 2
 """A run keeps its actor but need not keep its critics. For so many rounds they catch up, and the actor is held."""
 _WEIGHT_STEP, _TRAIT_STEP = 0.4, 0.8
+_REWARD_SHARE = 0.45
+"""Of the time, for the progress bar."""
+_SMOOTH_EVERY, _SMOOTH_SHARE = 10, 0.06
+"""Boats are simulated with a running mean of the actor. The wobble of its updates would pass for a skipper's."""
 
 
 class _Follower(BaseCallback):
@@ -42,6 +46,7 @@ class _Follower(BaseCallback):
         super().__init__()
         self.matcher, self.rounds, self.every, self.report = matcher, settings.rounds, every, report
         self.start = {name: torch.tensor(weight) for name, weight in start.weights.items()}
+        self.smoothed = {name: weight.copy() for name, weight in start.weights.items()}
 
     def _on_training_start(self) -> None:
         boats, buffer = self.training_env.unwrapped, self.model.replay_buffer
@@ -51,6 +56,9 @@ class _Follower(BaseCallback):
 
     def _on_step(self) -> bool:
         self.terms[self.buffer.pos] = self.boats.terms.T
+        if self.n_calls % _SMOOTH_EVERY == 0:
+            for name, weight in policy_of(self.model).weights.items():
+                self.smoothed[name] += _SMOOTH_SHARE * (weight - self.smoothed[name])
         return True
 
     def _on_rollout_start(self) -> None:
@@ -58,11 +66,21 @@ class _Follower(BaseCallback):
         if rounds < _WARM_ROUNDS:
             self.model.actor.load_state_dict(self.start)
         if steps == 0 and 0 <= (done := (rounds - _WARM_ROUNDS) / self.rounds) < 1:
-            self.matcher.fit_reward(policy_of(self.model), _WEIGHT_STEP * min(1.0, 1.8 * (1 - done) + 0.1))
+            self.matcher.fit_reward(Policy(self.smoothed), _WEIGHT_STEP * min(1.0, 1.8 * (1 - done) + 0.1))
             self.boats.world.weights[:] = astuple(self.matcher.reward.weights)
             self.buffer.rewards[:] = self.terms @ self.boats.world.weights
             self.model.target_entropy = self.matcher.reward.entropy
-            self.report(0.7 * done)
+            self.report(_REWARD_SHARE * done)
+
+
+class _Reporter(BaseCallback):
+    def __init__(self, report: Callable[[int], None]) -> None:
+        super().__init__()
+        self.report = report
+
+    def _on_step(self) -> bool:
+        self.report(self.num_timesteps)
+        return True
 
 
 def learn(
@@ -88,7 +106,8 @@ def learn(
         model = make_sac(chart, within_an_episode(matcher.settings), sac, seed)
         model.learn(steps, _Follower(matcher, start, settings, every, report))
         # By the time the weights settle, the learning rate has fallen too far for the policy to catch up with them.
-        policy = policy_of(model.learn(-(-settings.final_updates // sac.updates) * sac.envs))
+        steps = -(-settings.final_updates // sac.updates) * sac.envs
+        policy = policy_of(model.learn(steps, _Reporter(lambda done: report(_REWARD_SHARE * (1 + done / steps)))))
         matcher.time_trips(policy)
         for done in range(settings.last_rounds):
             matcher.fit_traits(policy, _TRAIT_STEP / (1 + done / 3))

@@ -18,9 +18,11 @@ LAWFUL = (*MOVEMENT, "trespass")
 ROGUE = ("silence", "exposure")
 """Only confirmed cases move these. A lawful boat's silences are reception's, so none can make going dark cheap."""
 _ENTROPY_RANGE = -3.5, -0.5
-_DEAREST = {"fuel": 0.7, "turning": 2.0}
-"""Against the weight of progress. With dearer fuel a boat never shows its top speed, so that a thrifty fleet can't be
-told from a slow one. With dearer turning it would rather lie still than set a course."""
+_DEAREST = {("fuel", "progress"): 0.7, ("turning", "progress"): 2.0, ("turning", "catch"): 1.2}
+"""Of one weight against another. With dearer fuel a boat never shows its top speed, so that a thrifty fleet can't be
+told from a slow one. With dearer turning it would rather lie still than set a course, or leave its ground than turn."""
+_USUAL_HELM = 0.8
+"""The prior's weight of turning, of the dearest."""
 _SMALL_GAP = {"catch": 0.008, "progress": 0.006, "fuel": 0.002, "turning": 0.004}
 _SMALL_GAP |= dict.fromkeys(("trespass", *ROGUE), 0.02)
 """For each term, the gap in its mean that a doubled weight about closes. It puts the slopes on one scale."""
@@ -87,13 +89,19 @@ def span_gaps(real: Conduct, made: Conduct, terms: tuple[str, ...]) -> dict[str,
     }
 
 
+def _dearest(term: str, weights: pd.Series, start: pd.Series) -> float:
+    """A starting model that is beyond a bound may stay there."""
+    bounds = ((pay, times) for (cost, pay), times in _DEAREST.items() if cost == term)
+    return float(min(max(times, start[term] / max(start[pay], 1e-9)) * weights[pay] for pay, times in bounds))
+
+
 def ascend(reward: Reward, first: Reward, gaps: dict[str, Gap], step: float) -> Reward:
     """Move the logarithm of each weight up the slope, by at most `step`, under a prior centred on the `first`."""
     weights, start = pd.Series(asdict(reward.weights)), pd.Series(asdict(first.weights))
     # Helm that is too slight to show under a boat's yaw leaves no mark, so tracks bound its price only from above. A
-    # policy for a dear helm loses nothing where it is cheap, and the reverse loses much: so the prior is the dearest.
+    # policy for a dear helm loses little where it is cheap, and the reverse loses much: so the prior is a dear one.
     centre = start.copy()
-    centre["turning"] = max(start["turning"], _DEAREST["turning"] * weights["progress"])
+    centre["turning"] = max(start["turning"], _USUAL_HELM * _dearest("turning", weights, start))
     slopes = pd.Series(0.0, weights.index)
     for term in (term for term in gaps if start[term] > 0):
         pull = np.tanh((gaps[term].real - gaps[term].made) / (_SMALL_GAP[term] + gaps[term].error))
@@ -103,8 +111,8 @@ def ascend(reward: Reward, first: Reward, gaps: dict[str, Gap], step: float) -> 
     scale = step * slopes[["catch", "progress"]].mean()
     slopes[["catch", "progress"]] -= scale / step
     weights *= np.exp(step * slopes)
-    for term, times in _DEAREST.items():
-        weights[term] = min(weights[term], max(times, start[term] / max(start["progress"], 1e-9)) * weights["progress"])
+    for term in ("fuel", "turning"):
+        weights[term] = min(weights[term], _dearest(term, weights, start))
     # A rogue that minds silence more than being seen never goes dark, and there would be nothing to rank.
     weights["silence"] = min(weights["silence"], max(weights["exposure"] / 2, start["silence"]))
     low, high = min(_ENTROPY_RANGE[0], first.entropy), max(_ENTROPY_RANGE[1], first.entropy)

@@ -18,7 +18,7 @@ class CalibrationSettings(Strict):
     """Rounds of inverse RL. Each moves the weights, and SAC then follows them."""
     round_updates: int = 400
     """SAC's updates in each round."""
-    final_updates: int = 6000
+    final_updates: int = 24_000
     """SAC's updates on the final reward, with its learning rate started again."""
     last_rounds: int = 6
     """Rounds that fit only the traits, with the final policy."""
