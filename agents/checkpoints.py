@@ -7,12 +7,11 @@ import zipfile
 from pathlib import Path
 
 import torch
-from safetensors import SafetensorError
-from safetensors.torch import load_file, save
 from stable_baselines3 import SAC
 
 from darkwake.agents.policy import Policy
 from darkwake.files import InputError, new_file
+from darkwake.files.tensors import pack_tensors, read_tensors
 
 _RETURN_STATISTICS = "mean", "var", "count"
 
@@ -37,7 +36,7 @@ def save_checkpoint(model: SAC, path: Path) -> None:
     if normaliser := model.get_vec_normalize_env():
         tensors |= {f"returns/{name}": torch.tensor(getattr(normaliser.ret_rms, name)) for name in _RETURN_STATISTICS}
     with new_file(path, overwrite=True) as scratch:
-        scratch.write_bytes(save({name: tensor.detach().cpu().clone() for name, tensor in tensors.items()}))
+        scratch.write_bytes(pack_tensors({name: tensor.detach().cpu().numpy() for name, tensor in tensors.items()}))
 
 
 def _under(tensors: dict[str, torch.Tensor], prefix: str) -> dict[str, torch.Tensor]:
@@ -46,8 +45,8 @@ def _under(tensors: dict[str, torch.Tensor], prefix: str) -> dict[str, torch.Ten
 
 def read_checkpoint(path: Path) -> dict[str, torch.Tensor]:
     try:
-        return load_file(path)
-    except SafetensorError:
+        return {name: torch.tensor(values) for name, values in read_tensors(path).items()}
+    except ValueError:
         raise InputError(f"{path} is damaged, so training can't go on from it. Delete it.") from None
 
 

@@ -14,7 +14,7 @@ from darkwake.agents.policy import Policy
 from darkwake.agents.recipes import Recipe
 from darkwake.envs import TASKS
 from darkwake.files import InputError, new_file, new_folder
-from darkwake.files.settings import fill
+from darkwake.files.settings import Settings, fill
 from darkwake.files.tensors import pack_tensors, read_tensors
 from darkwake.maps import Chart, load_chart, save_chart
 
@@ -29,6 +29,18 @@ def write_manifest(path: Path, kind: str, number: int, recipe: Any) -> None:
     manifest = {"format": kind, "version": number, "darkwake": version("darkwake"), "recipe": asdict(recipe)}
     with new_file(path, overwrite=True) as scratch:
         scratch.write_text(json.dumps(manifest, indent=1) + "\n", encoding="utf-8")
+
+
+def read_manifest(path: Path, kind: str, number: int, recipe: type[Settings], otherwise: str) -> Settings:
+    """The recipe that `write_manifest` wrote, in that version or an earlier one. `otherwise` is the message if none."""
+    try:
+        manifest = json.loads(path.read_bytes())
+        found, its, values = manifest["format"], int(manifest["version"]), dict(manifest["recipe"])
+    except (OSError, ValueError, KeyError, TypeError, OverflowError):
+        raise InputError(otherwise) from None
+    if found != kind or its > number:
+        raise InputError(f"{path.parent} has format {found} {its}, and this darkwake reads {number}. Upgrade darkwake.")
+    return fill(recipe, values, str(path))
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,11 +133,5 @@ def load_run(folder: RunSource = None) -> Run:
     remedy = "Give a folder that `darkwake train` wrote."
     if folder.suffix == ".zip":
         remedy = "Make a run of a Stable-Baselines3 zip with `darkwake train --import-sb3 ZIP`."
-    try:
-        manifest = json.loads((folder / MANIFEST).read_bytes())
-        found, number, recipe = manifest["format"], int(manifest["version"]), dict(manifest["recipe"])
-    except (OSError, ValueError, KeyError, TypeError, OverflowError):
-        raise InputError(f"{folder} is not a run folder: it has no readable {MANIFEST}. {remedy}") from None
-    if found != FORMAT or number > VERSION:
-        raise InputError(f"{folder} has format {found} {number}, and this darkwake reads {VERSION}. Upgrade darkwake.")
-    return Run(folder, fill(Recipe, recipe, str(folder / MANIFEST)))
+    otherwise = f"{folder} is not a run folder: it has no readable {MANIFEST}. {remedy}"
+    return Run(folder, read_manifest(folder / MANIFEST, FORMAT, VERSION, Recipe, otherwise))

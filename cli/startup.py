@@ -12,7 +12,7 @@ from pathlib import Path
 
 _OWN_THREADS = ("tracks ", "activity ", "gear predict", "effort grid", "effort footprint", "patrol plan")
 _WITHOUT_SCIPY = ("tracks clean", "activity ", "gear predict", "effort grid")
-_WITHOUT_SKLEARN = ("rank", "activity train", "effort footprint")
+_WITHOUT_SKLEARN = ("activity train", "effort footprint")
 
 
 def _find_room_for_kernels() -> None:

@@ -1,21 +1,19 @@
 """The ratio estimator: boosted trees that tell a rogue's silences from innocent ones, and the tiers' thresholds."""
 
 import json
+import re
 import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from darkwake.agents.runs import RANKER, Run
+from darkwake.detectors.trees import Boosted
 from darkwake.files import InputError, new_file
 from darkwake.scoring.evidence import CONTEXT_H
-
-if TYPE_CHECKING:
-    from lightgbm import Booster
 
 VERSION = 1
 TIERS = ("inspect", "watch", "none")
@@ -34,17 +32,19 @@ class Ranker:
     """The rate that each threshold was set for."""
 
     @cached_property
-    def _booster(self) -> "Booster":
-        from lightgbm import Booster
-
-        return Booster(model_str=self.trees)
+    def model(self) -> tuple[Boosted, list[str]]:
+        """The checked trees, and the names of the evidence that they take."""
+        model, names = Boosted.read(self.trees), re.findall(r"\nfeature_names=(.*)", self.trees)[0].split()
+        if (len(names), 1) != (model.features, model.outputs):
+            raise ValueError("its trees are not a ranker's")
+        return model, names
 
     def log_ratio(self, evidence: pd.DataFrame) -> np.ndarray:
         """For each silence: how much better going dark explains it than an innocent outage does, as a natural log."""
         if evidence.empty:
             return np.zeros(0)
-        figures = evidence[self._booster.feature_name()].to_numpy()
-        return np.maximum(np.asarray(self._booster.predict(figures, raw_score=True, num_threads=1)), NOTHING)
+        model, names = self.model
+        return np.maximum(model.scores(evidence[names].to_numpy(float))[0], NOTHING)
 
     def tiers(self, scores: np.ndarray) -> np.ndarray:
         return np.select([scores >= self.thresholds[tier] for tier in TIERS[:2]], TIERS[:2], TIERS[2])
@@ -64,14 +64,15 @@ def load_ranker(run: Run) -> Ranker:
     try:
         fields = json.loads(path.read_bytes())
         if fields.pop("version") == VERSION:
-            # LightGBM ends the whole process on trees that are cut short.
             if fields.pop("trees_crc32") != zlib.crc32(fields["trees"].encode()):
                 raise ValueError
             tiers = {
                 name: {tier: float(fields[name][tier]) for tier in TIERS[:2]} for name in fields.keys() - {"trees"}
             }
-            return Ranker(fields["trees"], **tiers)
-    except (ValueError, KeyError, TypeError, AttributeError):
+            ranker = Ranker(fields["trees"], **tiers)
+            _ = ranker.model
+            return ranker
+    except (ValueError, LookupError, TypeError, AttributeError):
         raise InputError(f"{path} is damaged. Delete it, and run: darkwake train --resume --out {run.folder}") from None
     raise InputError(f"{path} is from a later darkwake. Upgrade darkwake.")
 

@@ -1,6 +1,5 @@
 """A patrol run folder: the chart, the recipe and the policies of one self-play. It stands alone, with no pickle."""
 
-import json
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -13,11 +12,11 @@ import numpy as np
 from darkwake.agents.patrol.matches import Tactics
 from darkwake.agents.policy import Policy
 from darkwake.agents.recipes import SacSettings
-from darkwake.agents.runs import CHART, CURVES, write_manifest
+from darkwake.agents.runs import CHART, CURVES, read_manifest, write_manifest
 from darkwake.envs.patrol import ACTIONS, OBSERVATIONS, ROLES, PatrolSettings
 from darkwake.envs.patrol.patches import liking_at, patches_of
 from darkwake.files import InputError, new_file, new_folder
-from darkwake.files.settings import Strict, fill
+from darkwake.files.settings import Strict
 from darkwake.files.tensors import pack_tensors, read_tensors
 from darkwake.maps import Chart, load_chart, save_chart
 
@@ -177,15 +176,7 @@ def load_patrol_run(folder: PatrolRunSource = None) -> PatrolRun:
     """Open a patrol run; with none, the bundled one of Senegal."""
     if isinstance(folder, PatrolRun):
         return folder
-    path = (BUNDLED if folder is None else Path(folder)) / MANIFEST
-    try:
-        manifest = json.loads(path.read_bytes())
-        known, recipe = manifest["format"] == FORMAT and manifest["version"] <= VERSION, dict(manifest["recipe"])
-    except (OSError, ValueError, KeyError, TypeError):
-        raise InputError(
-            f"{path.parent} is not a patrol run: it has no readable {MANIFEST}. "
-            "Give a folder that `darkwake patrol train` wrote."
-        ) from None
-    if not known:
-        raise InputError(f"{path} is in a format that this darkwake doesn't read. Upgrade darkwake.")
-    return PatrolRun(path.parent, fill(PatrolRecipe, recipe, str(path)))
+    folder = BUNDLED if folder is None else Path(folder)
+    otherwise = f"{folder} is not a patrol run: it has no readable {MANIFEST}. "
+    otherwise += "Give a folder that `darkwake patrol train` wrote."
+    return PatrolRun(folder, read_manifest(folder / MANIFEST, FORMAT, VERSION, PatrolRecipe, otherwise))

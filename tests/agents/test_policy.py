@@ -6,6 +6,7 @@ from darkwake.agents import Recipe, SacSettings, evaluate
 from darkwake.agents.checkpoints import load_checkpoint, policy_of, save_checkpoint
 from darkwake.agents.policy import mass_between
 from darkwake.agents.training import make_sac
+from darkwake.files import InputError
 
 SMALL = SacSettings(envs=8, layers=(16, 8, 16), buffer_size=1000, normalise_rewards=True)
 
@@ -31,6 +32,11 @@ def test_a_checkpoint_holds_the_whole_learning_state(square, tmp_path):
     )
     assert fresh.log_ent_coef == model.log_ent_coef != 0
     assert fresh.get_vec_normalize_env().ret_rms.var == model.get_vec_normalize_env().ret_rms.var
+    content = bytearray((tmp_path / "c").read_bytes())
+    content[-1000] ^= 1
+    (tmp_path / "c").write_bytes(content)
+    with pytest.raises(InputError, match="is damaged"):
+        load_checkpoint(fresh, tmp_path / "c")
 
 
 @pytest.mark.parametrize("env", ["rogue", "trip"])

@@ -1,6 +1,7 @@
 """Each file of a run, and each member of a chart or a model, is lost, cut short, corrupted, or from a later release."""
 
 import json
+import re
 import shutil
 import zipfile
 from dataclasses import replace
@@ -114,3 +115,11 @@ def test_a_wrong_bit_in_a_charts_directory_never_hides_a_layer(tmp_path):
             except InputError as error:
                 refused += "is damaged" in str(error) or "over 2 GB" in str(error)
     assert refused > 100
+
+
+def test_a_ranker_whose_trees_point_beyond_its_evidence_is_refused(tmp_path):
+    run = load_run(shutil.copytree(RUN, tmp_path / "run"))
+    ranker = load_ranker(run)
+    replace(ranker, trees=re.sub(r"split_feature=\d+", "split_feature=99999", ranker.trees, count=1)).save(run)
+    with pytest.raises(InputError, match=r"ranker\.json is damaged"):
+        load_ranker(run)

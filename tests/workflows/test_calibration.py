@@ -214,3 +214,25 @@ def test_where_tracks_say_nothing_of_the_helm_it_is_taken_to_be_dear():
     for _ in range(30):
         reward = ascend(reward, first, {"turning": Gap(-0.3, -0.3, 0.003), "fuel": Gap(-0.4, -0.4, 0.003)}, 0.4)
     assert reward.weights.turning > 4 * first.weights.turning and reward.weights.fuel == first.weights.fuel
+
+
+@pytest.mark.parametrize(("days", "lasting"), [(40, True), (5, False)])
+def test_only_weeks_unbroken_at_sea_lengthen_the_trips(tmp_path, days, lasting):
+    """Neither fleet is seen in port, but five days at a time may be all that an export keeps."""
+    run = load_run()
+    trip = replace(run.recipe.trip, hold_h=3000.0, fuel_h=3000.0, roles=replace(run.recipe.trip.roles, passage=0.0))
+    model = run_like_bundled(tmp_path / "true", trip=trip)
+    made = generate(
+        tmp_path / "fleet.parquet",
+        model=model,
+        vessels=600 // days,
+        days=days,
+        rogue_share=0,
+        interval="30min",
+        reception=NO_OUTAGES,
+    )
+    matcher = Matcher(sample_of(made.tracks), run.chart, run.recipe, 100, np.random.default_rng(0))
+    matcher.time_trips(run.policy("trip"))
+    for _ in range(3):
+        matcher.fit_traits(run.policy("trip"), 1.0)
+    assert (max(gear.endurance for gear in matcher.settings.gears) > 2) == lasting
