@@ -163,4 +163,6 @@ def evidence_of(
     figures |= {f"border_{name}": values for name, values in _against_line(found, setting.border_nm).items()}
     if any(area.kind == "closed" for area in chart.areas):
         figures |= {f"closed_{name}": values for name, values in _against_line(found, setting.closed_nm).items()}
-    return pd.DataFrame(figures | (_by_policy(found, chart, switch) if switch else {}), dtype=np.float32)
+    figures |= _by_policy(found, chart, switch) if switch else {}
+    # Sums run on through the batch, and trees tell 0 from 1e-11: unrounded, a score would depend on other vessels.
+    return pd.DataFrame({name: np.round(values, 5) for name, values in figures.items()}, dtype=np.float32)

@@ -16,6 +16,9 @@ from darkwake.tracks.reception import OUTAGE_H
 
 _RAREST_H = 8.5
 """The longest interval that counts as heard, for a vessel that mostly reports hours apart."""
+_LONE_H = 1 / 60
+"""What a position stands for on a side where a silence or its track's end lies."""
+_ROUNDING_H = 1e-4
 
 
 def _seconds(day: date | None, otherwise: float) -> float:
@@ -54,7 +57,8 @@ class Spans:
 
     @classmethod
     def by_time(cls, clock_h: np.ndarray, from_h: np.ndarray, to_h: np.ndarray) -> "Spans":
-        return cls(np.searchsorted(clock_h, from_h), np.searchsorted(clock_h, to_h, side="right"))
+        """Both ends are in it, however the clock was rounded by the tracks that came before in the batch."""
+        return cls(np.searchsorted(clock_h, from_h - _ROUNDING_H), np.searchsorted(clock_h, to_h + _ROUNDING_H))
 
     def sum(self, values: np.ndarray) -> np.ndarray:
         """Along the last axis of one or two."""
@@ -97,10 +101,9 @@ class Setting:
         apart_h = np.diff(batch.time_s) / 3600
         same = np.diff(track) == 0
         rare = np.bincount(track[1:], same & (apart_h > 0.9 * OUTAGE_H), len(batch.tracks)) > np.diff(batch.starts) / 2
-        half_h = np.where(same & (apart_h < np.where(rare, _RAREST_H, OUTAGE_H)[track[1:]]), apart_h / 2, 1 / 60)
-        hours = np.zeros(len(track))
-        hours[1:] += half_h
-        hours[:-1] += half_h
+        half_h = np.where(same & (apart_h < np.where(rare, _RAREST_H, OUTAGE_H)[track[1:]]), apart_h / 2, _LONE_H)
+        half_h = np.pad(half_h, 1, constant_values=_LONE_H)
+        hours = (half_h[:-1] + half_h[1:])[: len(track)]
         return cls(batch, track, on_chart, border_nm, closed_nm, hours * on_chart)
 
     @cached_property

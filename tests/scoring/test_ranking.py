@@ -7,8 +7,13 @@ import pandas as pd
 import pytest
 from sklearn.metrics import average_precision_score
 
+from darkwake.maps import load_chart
 from darkwake.scoring import RankOptions, rank_tracks
+from darkwake.scoring.evidence import dark_spells, evidence_of
 from darkwake.scoring.labels import average_precision
+from darkwake.scoring.setting import Setting
+from darkwake.tracks import TrackBatch, read_tracks
+from darkwake.tracks.silences import find_silences, survey
 
 BORDER, START = 16 + 4 / 60, pd.Timestamp("2024-03-01", tz="UTC")
 
@@ -242,3 +247,16 @@ def test_real_boats_are_ranked_well_and_sokone_is_not_inspected(data):
     )
     sokone = ranked(data / "tracks" / "west_africa" / "senegal_663092000_SOKONE_2021.jsonl").loc["663092000"]
     assert sokone["tier"] != "inspect" and np.isfinite(sokone["score"])
+
+
+def test_the_evidence_on_a_vessel_does_not_depend_on_those_before_it_in_its_batch():
+    """Reports on a clock fall exactly on the ends of the spans that the evidence is taken over."""
+    twins = pd.concat(
+        rogue(f"twin-{k:02}").assign(timestamp=lambda t, k=k: t["timestamp"] + pd.Timedelta(hours=7 * k))
+        for k in range(40)
+    )
+    batch, chart = TrackBatch.from_frame(read_tracks(twins)), load_chart()
+    setting = Setting.of(batch, chart)
+    spells = dark_spells(setting, find_silences(batch, survey([batch], chart)).query("after >= 0"))
+    evidence = evidence_of(setting, spells, chart, None, np.zeros(len(spells))).drop(columns="outages_per_day")
+    assert len(spells) >= 80 and len(evidence.drop_duplicates()) == len(spells) / 40
