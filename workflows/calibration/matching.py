@@ -34,6 +34,8 @@ from darkwake.workflows.calibration.shapes import fit_shapes
 
 _CLOSEST_S = 240.0
 """Reports closer together than this add nothing to steps of twenty minutes."""
+_SHAPE_BOATS = 2.5
+"""For each gear, of a round's boats: it takes many to tell one trait's effect from another's."""
 _TOP_KN = 3.0, 25.0
 """A fleet whose top speed is outside this range is not one of fishing boats, or its speeds are misread."""
 
@@ -169,7 +171,7 @@ class Matcher:
 
     def fit_shapes(self, policy: Policy, rounds: int) -> None:
         """Move the gears until a generated fleet's speeds and turns are spread as the real one's are."""
-        count = round(self.boats * len(self.settings.gears) * min(1.0, SPAN_DAYS / self.days))
+        count = round(_SHAPE_BOATS * self.boats * min(len(self.settings.gears), 6) * min(1.0, SPAN_DAYS / self.days))
 
         def hear(gears: tuple[Gear, ...]) -> TrackBatch:
             return self.generated(policy, replace(self.settings, gears=gears), self.reception, count)

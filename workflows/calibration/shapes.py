@@ -24,6 +24,7 @@ _LEEWAY = {
     "speed_spread": 0.4,
     "hop_nm": 0.5,
     "ground_h": 0.4,
+    "endurance": 0.4,
     "set_h": 0.6,
     "haul_h": 0.5,
     "drift_kn": 0.3,
