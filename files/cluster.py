@@ -21,6 +21,7 @@ from typing import Any
 
 import cloudpickle
 from distributed import Client, Future, KilledWorker
+from threadpoolctl import threadpool_limits
 
 from darkwake.files.errors import InputError
 from darkwake.files.scratch import Scratch, SharedScratch, using_scratch
@@ -96,7 +97,10 @@ def _fault(folder: Path, ours: str) -> str | None:
 def _shared_in(file: Path, ours: str) -> Sequence[object]:
     if fault := _fault(file.parent, ours):
         raise InputError(f"A worker that joined the cluster {fault}.")
-    return _unpack(file)
+    objects = _unpack(file)
+    # As in a local run, and as Dask's nanny does: a product that threads share is rounded otherwise, and they spin.
+    threadpool_limits(1, "blas")
+    return objects
 
 
 def _work(job: _Parcel, shared: Path, ours: str) -> _Parcel:

@@ -14,6 +14,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import pytest
+from threadpoolctl import threadpool_info
 
 from darkwake.agents import synthetic, synthetic_fleet
 from darkwake.files import InputError
@@ -273,3 +274,11 @@ def test_without_dask_the_message_names_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     with pytest.raises(InputError, match=r'pip install "\.\[cluster\]"'):
         open_workers("anywhere").__enter__()
+
+
+def test_workers_multiply_on_one_thread_as_a_local_run_does(machines):
+    def threads():
+        return {pool["num_threads"] for pool in threadpool_info() if "numpy" in pool["filepath"]}
+
+    with open_workers(machines.address) as workers:
+        assert all(each <= {1} for each in workers.run([threads] * 4))
