@@ -13,10 +13,12 @@ _IN_USE = threading.Lock()
 """Numba's threads serve one caller at a time, and don't survive a fork. Whoever finds this taken works alone."""
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=lambda: _IN_USE.acquire(blocking=False))
-_SPELL_S = 0.06
-"""A way is judged by its mean over this long, so that one stall, or the waking of a thread, decides nothing."""
+_SPELLS_S = 0.005, 0.06
+"""Alone and on threads, a way is judged by its mean over this long, so that one stall of a thread decides nothing."""
 _DOUBT_S = 4.0
 """The time in which the slower way's cost is forgotten by a factor of e, so that it gets another try."""
+_FIRST_DOUBT_S = 0.02
+"""The same for threads that have lost only once, as they do while they wake. It doubles with each further loss."""
 
 
 def default_threads() -> int:
@@ -33,6 +35,7 @@ class Pacer:
     def __init__(self, alone: Callable[..., Any], together: Callable[..., Any]) -> None:
         self._ways, self._cost_s, self._compiled = (alone, together), [0.0, 0.0], [False, False]
         self._together, self._spell_s, self._calls = True, 0.0, 0
+        self._doubts_s = [_DOUBT_S, _FIRST_DOUBT_S]
 
     def __call__(self, *arguments: Any) -> None:
         together = self._together and _IN_USE.acquire(False)
@@ -47,7 +50,13 @@ class Pacer:
             return
         self._spell_s += time.perf_counter() - began
         self._calls += 1
-        if self._spell_s > _SPELL_S:
-            self._cost_s[self._together] = self._spell_s / self._calls
-            self._cost_s[not self._together] *= math.exp(-self._spell_s / _DOUBT_S)
-            self._together, self._spell_s, self._calls = self._cost_s[True] <= self._cost_s[False], 0.0, 0
+        if self._spell_s > _SPELLS_S[self._together]:
+            self._judge()
+
+    def _judge(self) -> None:
+        tried, other = self._together, not self._together
+        self._cost_s[tried] = self._spell_s / self._calls
+        self._cost_s[other] *= math.exp(-self._spell_s / self._doubts_s[other])
+        self._together, self._spell_s, self._calls = self._cost_s[True] <= self._cost_s[False], 0.0, 0
+        if tried:
+            self._doubts_s[True] = _FIRST_DOUBT_S if self._together else min(2 * self._doubts_s[True], _DOUBT_S)

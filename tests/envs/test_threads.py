@@ -28,4 +28,18 @@ def test_threads_are_left_alone_while_they_are_slower(monkeypatch, slower):
     pacer = Pacer(lambda: work(0), lambda: work(1))
     for _ in range(20_000):
         pacer()
-    assert 10 < used.count(slower) < 1000
+    assert 4 < used.count(slower) < 1000
+
+
+def test_threads_that_are_slow_only_while_they_wake_are_soon_taken_up(monkeypatch):
+    clock, used = [0.0], []
+    monkeypatch.setattr("darkwake.envs.threads.time", SimpleNamespace(perf_counter=lambda: clock[0]))
+
+    def work(together):
+        used.append(together)
+        clock[0] += 0.0002 if not together else 0.0006 if clock[0] < 0.1 else 0.0001
+
+    pacer = Pacer(lambda: work(False), lambda: work(True))
+    for _ in range(5000):
+        pacer()
+    assert sum(used) > 4000
