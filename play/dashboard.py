@@ -72,7 +72,7 @@ class Board(ABC):
         if game.paused:
             return "Paused. P goes on."
         blocked = voyage.agent is None and voyage.blocked
-        return self._news() or "Land or the chart's edge is in the way. Turn with ← or →." * blocked
+        return self._news() or ("Land or the chart's edge is in the way. Turn with ← or →." if blocked else "")
 
     def _helm(self, panel: Panel, agent: str = "the trained agent") -> None:
         game, voyage = self.game, self.game.voyage

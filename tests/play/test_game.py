@@ -162,3 +162,18 @@ def test_with_no_display_it_says_so(darkwake, monkeypatch):
     monkeypatch.setattr(pygame.display, "get_driver", lambda: "offscreen")
     result = darkwake("play")
     assert result.status == 2 and "no display" in result.err
+
+
+@pytest.mark.parametrize("task", ["rogue", "trip"])
+def test_the_panel_is_drawn_under_way_and_aground(new_game, press, task):
+    game, states = new_game(task), set()
+    dashboard = Dashboard(game)
+    press(game, "UP", 0.5)
+    for _ in range(150):
+        game.voyage.order(Orders(np.float64(12), 90, True))
+        game.voyage.advance(3600)
+        states.add(dashboard._state())
+        if game.voyage.blocked:
+            break
+    dashboard.draw(pygame.Surface(SMALLEST), WAITING)
+    assert any("in the way" in state for state in states)
