@@ -102,7 +102,7 @@ def observe(sea: Sea, rules: Record, boat: Record, seen: np.ndarray) -> None:
 
 
 @called
-def act(sea: Sea, task: RogueTask, boats: np.ndarray, actions: np.ndarray, start: int, stop: int) -> None:
+def act(sea: Sea, task: RogueTask, boats: np.ndarray, actions: np.ndarray, start: np.uintp, stop: np.uintp) -> None:
     """Move each boat whose episode has not ended."""
     max_speed_kn, waiting = task.rules[0].max_speed_kn, start
     for k in range(start, stop):

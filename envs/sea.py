@@ -145,7 +145,7 @@ def free_shares(sea: Sea, runs: np.ndarray) -> None:
     while going:
         queued, going = going, np.uintp(0)
         for place in range(queued):
-            k = np.uintp(runs[place].next_run)
+            k = np.uintp(runs[place].next_run)  # type: ignore[assignment]
             run = runs[k]
             run.share, run.clear = _stride(sea, run, run.share, run.clear)
             runs[going].next_run = k

@@ -236,3 +236,15 @@ def test_only_weeks_unbroken_at_sea_lengthen_the_trips(tmp_path, days, lasting):
     for _ in range(3):
         matcher.fit_traits(run.policy("trip"), 1.0)
     assert (max(gear.endurance for gear in matcher.settings.gears) > 2) == lasting
+
+
+@pytest.mark.parametrize("interval", ["1min", "3h"])
+def test_dense_and_sparse_feeds_leave_a_models_own_speeds_about_as_they_are(tmp_path, interval):
+    run = load_run()
+    made = generate(tmp_path / "a.parquet", vessels=60, days=3, rogue_share=0, interval=interval, reception=NO_OUTAGES)
+    sample = sample_of(made.tracks)
+    recipe = replace(run.recipe, reception=fit_reception(sample.intervals, Reception()))
+    matcher = Matcher(sample, run.chart, recipe, 50, np.random.default_rng(0))
+    matcher.fit_shapes(run.policy("trip"), 2)
+    speeds = [[gear.speed_kn for gear in trip.gears] for trip in (matcher.settings, recipe.trip)]
+    assert speeds[0] == pytest.approx(speeds[1], rel=0.3)

@@ -172,12 +172,15 @@ class Matcher:
     def fit_shapes(self, policy: Policy, rounds: int) -> None:
         """Move the gears until a generated fleet's speeds and turns are spread as the real one's are."""
         count = round(_SHAPE_BOATS * self.boats * min(len(self.settings.gears), 6) * min(1.0, SPAN_DAYS / self.days))
+        own, real = self.reception.of(self.transponder), self.lawful
+        if own.interval_s < _CLOSEST_S:  # So many boats, heard every few seconds, would fill the memory.
+            own, real = replace(own, interval_s=_CLOSEST_S), self.spans
 
         def hear(gears: tuple[Gear, ...]) -> TrackBatch:
-            return self.generated(policy, replace(self.settings, gears=gears), self.reception, count)
+            return self.generated(policy, replace(self.settings, gears=gears), Reception(own, own, own), count)
 
         names = self.real.habits["gear"] if self.named else None
-        gears = fit_shapes(self.settings.gears, self.lawful, names, hear, self.gauge.longest_h, rounds, self.random)
+        gears = fit_shapes(self.settings.gears, real, names, hear, self.gauge.longest_h, rounds, self.random)
         total = sum(gear.share for gear in gears)
         self.settings = replace(self.settings, gears=tuple(replace(gear, share=gear.share / total) for gear in gears))
 
