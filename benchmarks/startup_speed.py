@@ -36,8 +36,8 @@ def main():
         rank = ["rank", one, "--out", Path(folder, "out"), "--overwrite"]
         for name, arguments, libraries in (
             ("--help", ["--help"], "typer.rich_utils"),
-            ("rank one vessel", rank, "pandas, numba, scipy.spatial, lightgbm"),
-            ("  with --no-report", [*rank, "--no-report"], "pandas, numba, scipy.spatial, lightgbm"),
+            ("rank one vessel", rank, "pandas, numba, scipy.spatial"),
+            ("  with --no-report", [*rank, "--no-report"], "pandas, numba, scipy.spatial"),
         ):
             (wall, cpu), (peer, _) = timed(options.repeats, OURS, *arguments), timed(1, f"import {libraries}")
             print(f"{name:20}{wall:5.2f} s ({cpu:.2f} s of CPU); import {libraries}: {peer:.2f} s; {wall / peer:.1f}x")

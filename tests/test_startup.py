@@ -35,7 +35,7 @@ def test_help_imports_nothing_heavy(command):
 def test_ranking_imports_nothing_that_only_training_maps_or_a_cluster_need(tmp_path):
     tracks = generate(tmp_path / "one.csv", model=RUN, vessels=1, days=3, rogue_share=1).tracks
     imported = imported_by("rank", tracks, "--model", RUN, "--out", tmp_path / "out")
-    assert "lightgbm" in imported
+    assert "numba" in imported and "lightgbm" not in imported
     assert not imported & {"torch", "sklearn", "scipy.stats", "geopandas", "rasterio", "matplotlib", "distributed"}
 
 
